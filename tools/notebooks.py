@@ -1,0 +1,45 @@
+"""Run the book's notebooks, each in a fresh kernel. As a script, store their outputs."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from joblib import Parallel, delayed
+from nbclient import NotebookClient
+from nbdev.clean import nbdev_clean
+
+ROOT = Path(__file__).resolve().parent.parent
+NOTEBOOKS = sorted(
+    path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts
+)
+
+
+def read(path: Path) -> Any:
+    """The notebook stored at `path`."""
+    return nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
+
+
+def execute(path: Path) -> Any:
+    """The notebook after a run from an empty folder, so that it can lean on no nearby file."""
+    notebook = read(path)
+    # Progress bars hold timings, which would differ on every run.
+    environment = {**os.environ, "TQDM_DISABLE": "1"}
+    environment.pop("MPLBACKEND", None)
+    with tempfile.TemporaryDirectory() as folder:
+        client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True)
+        client.execute(cwd=folder, env=environment)
+    return notebook
+
+
+def refresh(path: Path) -> None:
+    """Run a notebook and store it clean, with its new outputs."""
+    nbformat.write(execute(path), path)  # type: ignore[no-untyped-call]
+    nbdev_clean.__wrapped__(str(path))
+
+
+if __name__ == "__main__":
+    chosen = [Path(name) for name in sys.argv[1:]] or NOTEBOOKS
+    Parallel(n_jobs=-1)(delayed(refresh)(path) for path in chosen)
