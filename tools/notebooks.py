@@ -30,6 +30,9 @@ def execute(path: Path) -> Any:
     environment.pop("MPLBACKEND", None)
     with tempfile.TemporaryDirectory() as folder:
         client = NotebookClient(notebook, timeout=600, record_timing=False, coalesce_streams=True)
+        if os.name == "posix":  # kernels started side by side could race for a TCP port
+            manager = client.create_kernel_manager()
+            manager.transport, manager.ip = "ipc", f"{folder}/kernel"
         client.execute(cwd=folder, env=environment)
     return notebook
 
