@@ -11,10 +11,7 @@ from joblib import Parallel, delayed
 from nbclient import NotebookClient
 from nbdev.clean import nbdev_clean
 
-ROOT = Path(__file__).resolve().parent.parent
-NOTEBOOKS = sorted(
-    path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts
-)
+from tools.book import NOTEBOOKS
 
 
 def read(path: Path) -> Any:

@@ -1,0 +1,60 @@
+# Each target makes the virtual environment that it needs, under .venvs/.
+# ARGS goes to the program behind the target: make run ARGS="--only 2.4 --trials 100000"
+PYTHON ?= python3
+VENVS ?= .venvs
+
+extras_run := sklearn
+extras_lab := lab
+extras_bench := bench
+extras_test := test
+extras_dev := test,dev
+
+# Notebooks run side by side, so each gets one thread.
+one_thread := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
+
+.PHONY: help run test lab site site-test bench export refresh lint format
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+
+run: $(VENVS)/run/ready ## Rerun the book's simulations and compare each with theory
+	@$(<D)/bin/python -m pacbayes_nb $(ARGS)
+
+test: $(VENVS)/test/ready ## Execute every notebook and run the tests
+	$(one_thread) $(<D)/bin/python -m pytest -n 2 --dist worksteal $(ARGS)
+
+lab: $(VENVS)/lab/ready ## Open the book in JupyterLab
+	$(<D)/bin/jupyter lab nbs/index.ipynb $(ARGS)
+
+site: $(VENVS)/dev/ready ## Build the book as a website in _docs/ (needs Quarto and npm)
+	$(one_thread) $(<D)/bin/python -m tools.website $(ARGS)
+
+site-test: $(VENVS)/dev/ready ## Test the built site in a browser (needs Chromium)
+	$(<D)/bin/python -m pytest tests/browser $(ARGS)
+
+bench: $(VENVS)/bench/ready ## Measure speed, overhead and the tightness of each method
+	$(<D)/bin/python -m benchmarks.speed
+	$(<D)/bin/python -m benchmarks.workflow
+	$(<D)/bin/python -m benchmarks.methods
+
+export: $(VENVS)/test/ready ## Write the package, the API index and README.md from the notebooks
+	find pacbayes_nb -name '*.py' -delete
+	$(<D)/bin/nbdev-export
+
+refresh: export ## Run the notebooks (all, or those in ARGS) and store their outputs
+	$(one_thread) $(VENVS)/test/bin/python -m tools.notebooks $(ARGS)
+
+lint: $(VENVS)/dev/ready ## Check style with ruff and types with mypy
+	$(<D)/bin/ruff format --check
+	$(<D)/bin/ruff check
+	$(<D)/bin/mypy
+
+format: $(VENVS)/dev/ready ## Format the notebooks and the other code
+	$(<D)/bin/ruff check --select I --fix --extend-exclude pacbayes_nb
+	$(<D)/bin/ruff format
+
+$(VENVS)/%/ready: settings.ini setup.py
+	@echo "Installing into $(@D)" >&2
+	@$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -e ".[$(extras_$*)]" >&2
+	@touch $@
