@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Array', 'Floats', 'Seed', 'EPS', 'ROUNDING', 'numeric', 'within', 'unit', 'nonnegative', 'strictly_within', 'finite',
            'positive', 'delta', 'count', 'single', 'whole', 'broadcast', 'one_of', 'result', 'bound_inputs',
-           'distribution', 'same_length', 'aligned', 'loss_table']
+           'distribution', 'same_length', 'aligned', 'table', 'loss_table']
 
 # %% ../nbs/4_toolbox/01_checks.ipynb #dede9f66
 from collections.abc import Collection
@@ -176,7 +176,7 @@ def same_length(**arrays: NDArray[Any]) -> None:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
         raise ValueError(f"These shapes do not match: {shapes}. Pass one entry per predictor.")
 
-# %% ../nbs/4_toolbox/01_checks.ipynb #e9cb7d04
+# %% ../nbs/4_toolbox/01_checks.ipynb #d08bc73d
 def aligned(**values: Any) -> list[Any]:
     """The values, with every pandas Series put in the order of the first labelled value."""
     labels, ordered = None, []
@@ -195,15 +195,21 @@ def aligned(**values: Any) -> list[Any]:
     return ordered
 
 
-def loss_table(losses: ArrayLike, name: str = "losses") -> NDArray[Any]:
-    """Losses in [0, 1], a row per observation and a column per predictor, never copied."""
-    table = numeric(name, losses)
-    if table.ndim != 2 or table.size == 0:
+def table(losses: ArrayLike, name: str = "losses") -> NDArray[Any]:
+    """Numbers with a row per observation and a column per predictor, never copied."""
+    array = numeric(name, losses)
+    if array.ndim != 2 or array.size == 0:
         raise ValueError(
             f"{name} must have a row per observation and a column per predictor, not shape "
-            f"{table.shape}. For one predictor, reshape to (-1, 1)."
+            f"{array.shape}. For one predictor, reshape to (-1, 1)."
         )
-    if table.dtype.kind != "b":
+    return array
+
+
+def loss_table(losses: ArrayLike, name: str = "losses") -> NDArray[Any]:
+    """A `table` of losses in [0, 1]."""
+    array = table(losses, name)
+    if array.dtype.kind != "b":
         cure = "Scale the loss by a range that is fixed before the data is seen."
-        within(name, _extremes(name, table), 0, 1, cure)
-    return table
+        within(name, _extremes(name, array), 0, 1, cure)
+    return array
