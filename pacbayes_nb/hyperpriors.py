@@ -5,16 +5,37 @@
 # %% auto #0
 __all__ = ['HyperpriorKL', 'hyperprior_kl']
 
-# %% ../nbs/2_data_dependent_priors/05_hyperpriors.ipynb #4f27aa82
-from typing import NamedTuple
+# %% ../nbs/2_data_dependent_priors/05_hyperpriors.ipynb #d41b42f1
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import checks
 from .divergences import kl_divergence
+from .numerics import entropy_terms
 
-# %% ../nbs/2_data_dependent_priors/05_hyperpriors.ipynb #a884a388
+# %% ../nbs/2_data_dependent_priors/05_hyperpriors.ipynb #e56e584a
+def _transposed(table: Any) -> Any:
+    """A DataFrame with its candidates along the last axis, where labels are matched."""
+    return table.T if hasattr(table, "reindex") else table
+
+
+def _checked_tables(posterior: Any, hyperprior: Any, priors: Any) -> list[checks.Array]:
+    priors, posterior = map(_transposed, checks.aligned(priors=priors, posterior=posterior))
+    priors, posterior, hyperprior = map(
+        _transposed, checks.aligned(priors=priors, posterior=posterior, hyperprior=hyperprior)
+    )
+    joint = checks.distribution("posterior", posterior, ndim=2)
+    weights = checks.distribution("hyperprior", hyperprior)
+    rows = checks.distribution("each row of priors", priors, ndim=2, axis=1)
+    if joint.shape != rows.shape or len(weights) != len(rows):
+        raise ValueError(
+            f"These shapes do not match: posterior {joint.shape}, hyperprior {weights.shape}, "
+            f"priors {rows.shape}. With K priors on M predictors, pass (K, M), (K,) and (K, M)."
+        )
+    return [joint, weights, rows]
+
+# %% ../nbs/2_data_dependent_priors/05_hyperpriors.ipynb #aed4d812
 class HyperpriorKL(NamedTuple):
     """A joint divergence in nats: `total = selection + conditional`."""
 
@@ -29,21 +50,13 @@ def hyperprior_kl(
     """The divergence of a joint posterior from the joint prior, and its two parts (chapter 2.5).
 
     `priors` has one candidate prior in each row, and `hyperprior` one weight for each row.
-    `posterior` has the shape of `priors` and sums to 1 over the whole table.
+    `posterior` has the shape of `priors` and sums to 1 over the whole table. Pass `.total` to a
+    bound.
     """
-    priors, posterior = checks.aligned(priors=priors, posterior=posterior)
-    joint = checks.distribution("posterior", posterior, ndim=2)
-    weights = checks.distribution("hyperprior", hyperprior)
-    rows = checks.distribution("each row of priors", priors, ndim=2, axis=1)
-    if joint.shape != rows.shape or len(weights) != len(rows):
-        raise ValueError(
-            f"These shapes do not match: posterior {joint.shape}, hyperprior {weights.shape}, "
-            f"priors {rows.shape}. With K priors on M predictors, pass (K, M), (K,) and (K, M)."
-        )
+    joint, weights, rows = _checked_tables(posterior, hyperprior, priors)
     marginal = joint.sum(axis=1)
     selection = kl_divergence(posterior=marginal, prior=weights)
-    conditional = sum(
-        float(marginal[k]) * kl_divergence(posterior=joint[k] / marginal[k], prior=rows[k])
-        for k in np.flatnonzero(marginal)
-    )
+    used = marginal > 0  # a candidate that is never drawn costs nothing
+    q, p = joint[used] / marginal[used, None], rows[used]
+    conditional = float(marginal[used] @ entropy_terms(q, p, p - q).sum(axis=1))
     return HyperpriorKL(selection + conditional, selection, conditional)
