@@ -51,7 +51,9 @@ def test_safe_and_tight_against_mpmath(errors, sizes, c, delta, zero_one):
         steps = np.eye(len(sizes)) * 1e-25
         rises = np.array([evidence(at + step, errors, sizes, c, zero_one) - here for step in steps])
         assert weights == pytest.approx((rises / rises.sum()).astype(float), abs=1e-6)
-    assert pb.mixture_bound(**inputs, weights=weights).bound == pytest.approx(bound, rel=1e-5, abs=1e-8)
+    assert pb.mixture_bound(**inputs, weights=weights).bound == pytest.approx(
+        bound, rel=1e-5, abs=1e-8
+    )
 
 
 def test_one_block_is_a_hold_out():
