@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../nbs/4_toolbox/12_command.ipynb #f815f647
+# %% ../nbs/4_toolbox/12_command.ipynb #b3a1306c
 import argparse
 import json
+import signal
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from typing import Any
 
+from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from .agreement import Outcome
@@ -102,7 +104,16 @@ def _report(outcomes: dict[str, Outcome]) -> str:
     totals = ", ".join(f"{word}: {k}" for word, k in Counter(row["result"] for row in rows).items())
     return f"{Table(list(rows[0]), [list(row.values()) for row in rows])}\n\n{totals}"
 
-# %% ../nbs/4_toolbox/12_command.ipynb #c4e4e483
+# %% ../nbs/4_toolbox/12_command.ipynb #e42cb941
+def _start_workers(jobs: int) -> None:
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        started = Parallel(jobs, return_as="generator")([delayed(int)()])
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    list(started)
+
+# %% ../nbs/4_toolbox/12_command.ipynb #2a7f1da3
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = _parser()
@@ -123,6 +134,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     skipped = [name for name in names if (need := STUDIES[name].needs) and not find_spec(need)]
     outcomes, interrupted = {}, False
     try:
+        _start_workers(args.jobs)
         for name in tqdm(
             [name for name in names if name not in skipped], unit="study", leave=False
         ):

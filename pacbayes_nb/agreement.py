@@ -19,7 +19,7 @@ from .coverage import Procedure, TrialError, coverage_study
 from .problems import Problem
 from .trials import Interval, Tally, checked_trials, root_seed, run_blocks, stream
 
-# %% ../nbs/4_toolbox/09_agreement.ipynb #f6f7c8e9
+# %% ../nbs/4_toolbox/09_agreement.ipynb #2241522b
 Batch: TypeAlias = Callable[[int, Generator], Floats]
 
 
@@ -42,7 +42,8 @@ class Study:
     def expected(self) -> Interval:
         """The failure probabilities that theory allows."""
         if self.exact is not None:
-            return Interval(self.exact, self.exact)
+            exact = min(float(self.exact), 1.0)  # a sum of probabilities can round to above 1
+            return Interval(exact, exact)
         return Interval(*(self.between or (0, self.delta if self.kind == "valid" else 1)))
 
     def run(self, trials: int, rng: Seed, n_jobs: int | None = None) -> "Outcome":
@@ -65,7 +66,7 @@ def _batch_failures(batch: Batch, seed: int, block: range) -> int:
         raise TrialError(f"Trials {block.start} to {block[-1]} did not each give a number.")
     return int(np.count_nonzero(slack < 0))
 
-# %% ../nbs/4_toolbox/09_agreement.ipynb #586e866d
+# %% ../nbs/4_toolbox/09_agreement.ipynb #e315a75d
 FALSE_ALARM = 1e-6
 
 
@@ -80,7 +81,8 @@ class Outcome(Tally):
         """Whether theory can account for the count."""
         seen, allowed = self.interval_at(1 - FALSE_ALARM), self.study.expected
         most = min(allowed.high, self.delta) if self.study.kind == "valid" else allowed.high
-        return seen.low <= most and allowed.low <= seen.high
+        # Some valid bounds attain delta, so their exact value may pass it by rounding error.
+        return seen.low <= most and allowed.low <= min(seen.high, most * (1 + 1e-9))
 
     @property
     def agreement(self) -> str:
@@ -103,7 +105,7 @@ class Outcome(Tally):
             theory = f"<= {high:.3g}" if low == 0 else f"{low:.3g} to {high:.3g}"
         return {
             "failure rate": f"{self.failure_rate:.3g}",
-            "95% interval": f"{self.interval.low:.3g} to {self.interval.high:.3g}",
+            "95% interval": self.interval.text(),
             "theory": theory,
             "result": self.agreement,
         }

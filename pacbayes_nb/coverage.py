@@ -81,7 +81,7 @@ class _Experiment:
     def slack(self, numbers: range) -> list[float]:
         return [self.trial(number).slack for number in numbers]
 
-# %% ../nbs/4_toolbox/08_coverage.ipynb #d54c5822
+# %% ../nbs/4_toolbox/08_coverage.ipynb #38fd3669
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CoverageStudy(Tally):
     """What `coverage_study` found (chapter 3.1).
@@ -128,10 +128,9 @@ class CoverageStudy(Tally):
         return plots.slack_histogram({f"{self.verdict} at δ = {self.delta:g}": self.slack}, ax=ax)
 
     def _table(self) -> Table:
-        low, high = self.interval
         rows = [
             ("failures", f"{self.failures:,} of {self.trials:,} trials, with n = {self.n:,}"),
-            ("failure rate", f"{self.failure_rate:.4g} (95% interval {low:.4g} to {high:.4g})"),
+            ("failure rate", f"{self.failure_rate:.4g} (95% interval {self.interval.text(4)})"),
             ("promised", f"at most delta = {self.delta:g}"),
             ("slack", f"median {np.median(self.slack):.4g}, least {self.slack.min():.4g}"),
         ]

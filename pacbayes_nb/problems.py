@@ -98,7 +98,7 @@ class NoisyThresholds(_FiniteClass):
         labels = (x > self.truth) ^ (rng.random((n, 1)) < self.noise)
         return np.asarray((x > self.thresholds) != labels)
 
-# %% ../nbs/4_toolbox/06_problems.ipynb #762107c0
+# %% ../nbs/4_toolbox/06_problems.ipynb #b621b8f7
 class GaussianClasses:
     """Two equally likely classes, `y = ±1`, with `x ~ N(y * mean, I)` (chapter 3.1)."""
 
@@ -121,8 +121,10 @@ class GaussianClasses:
                 f"weights must hold {self.width} numbers, with or without an intercept after "
                 f"them, not shape {given.shape}."
             )
-        w, b = given[: self.width], given[self.width :].sum()
-        if not w.any():
+        scale = float(np.abs(given[: self.width]).max())
+        if scale == 0:
             return 0.5  # a constant prediction
+        # Rescaling changes no prediction, and keeps the norm from overflowing or vanishing.
+        w, b = given[: self.width] / scale, float(given[self.width :].sum()) / scale
         margins = (w @ self.mean + np.array([b, -b])) / np.linalg.norm(w)
         return float(ndtr(-margins).mean())

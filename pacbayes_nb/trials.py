@@ -36,7 +36,7 @@ def stream(seed: int, number: int) -> Generator:
     """The random stream with the given number."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
 
-# %% ../nbs/4_toolbox/07_trials.ipynb #17dd72ab
+# %% ../nbs/4_toolbox/07_trials.ipynb #b2a332d9
 _Result = TypeVar("_Result")
 
 MAX_TRIALS = 10**7
@@ -58,21 +58,28 @@ def run_blocks(
     work: Callable[[range], _Result], trials: int, size: int, n_jobs: int | None, progress: bool
 ) -> Iterator[tuple[range, _Result]]:
     """Apply `work` to the trial numbers, `size` at a time, and yield the results in order."""
-    blocks = [range(first, min(first + size, trials)) for first in range(0, trials, size)]
+
+    def blocks() -> Iterator[range]:
+        return (range(first, min(first + size, trials)) for first in range(0, trials, size))
+
     # Passing disable=False would override the TQDM_DISABLE environment variable.
     quiet: dict[str, Any] = {} if progress else {"disable": True}
     with tqdm(total=trials, unit="trial", delay=2, leave=False, **quiet) as bar:
-        results = Parallel(n_jobs, return_as="generator")(map(delayed(work), blocks))
-        for block, outcome in zip(blocks, results, strict=True):
+        results = Parallel(n_jobs, return_as="generator")(map(delayed(work), blocks()))
+        for block, outcome in zip(blocks(), results, strict=True):
             bar.update(len(block))
             yield block, outcome
 
-# %% ../nbs/4_toolbox/07_trials.ipynb #657346b8
+# %% ../nbs/4_toolbox/07_trials.ipynb #0639bf64
 class Interval(NamedTuple):
     """A range of failure probabilities."""
 
     low: float
     high: float
+
+    def text(self, digits: int = 3) -> str:
+        """The two ends. A lower end is not rounded up to 1, which would claim certainty."""
+        return f"{min(self.low, 1 - 10**-digits):.{digits}g} to {self.high:.{digits}g}"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
