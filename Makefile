@@ -40,9 +40,11 @@ bench: $(VENVS)/bench/ready ## Measure speed, overhead and the tightness of each
 export: $(VENVS)/test/ready ## Write the package, the API index and README.md from the notebooks
 	find pacbayes_nb -name '*.py' -delete
 	$(<D)/bin/nbdev-export
+	$(<D)/bin/python -m tools.derived
 
 refresh: export ## Run the notebooks (all, or those in ARGS) and store their outputs
 	$(one_thread) $(VENVS)/test/bin/python -m tools.notebooks $(ARGS)
+	$(VENVS)/test/bin/python -m tools.derived
 
 lint: $(VENVS)/dev/ready ## Check style with ruff and types with mypy
 	$(<D)/bin/ruff format --check
@@ -56,5 +58,5 @@ format: $(VENVS)/dev/ready ## Format the notebooks and the other code
 $(VENVS)/%/ready: settings.ini setup.py
 	@echo "Installing into $(@D)" >&2
 	@$(PYTHON) -m venv $(@D)
-	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -e ".[$(extras_$*)]" >&2
+	@$(@D)/bin/python -m pip install -q --disable-pip-version-check $(PIP_ARGS) -e ".[$(extras_$*)]" >&2
 	@touch $@

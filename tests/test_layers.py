@@ -1,26 +1,12 @@
 """Imports run one way, as the table in CONTRIBUTING.md lays down."""
 
 import ast
-import re
-from fnmatch import fnmatchcase
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
 
-from tools.book import OWNERS, ROOT
-
-GUIDE = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8")
-ROWS = re.findall(r"(?m)^\| (\w+) \| (`.+`) \| (.+) \|$", GUIDE.split("## The layers")[1])
-PATTERNS = {layer: re.findall(r"`(.+?)`", modules) for layer, modules, _ in ROWS}
-RESTS_ON = {layer: set(below.split(", ")) - {"nothing"} for layer, _, below in ROWS}
-
-
-def layer_of(module):
-    for layer, patterns in PATTERNS.items():
-        if any(fnmatchcase(module, pattern) for pattern in patterns):
-            return layer
-    pytest.fail(f"Add {module} to a layer in CONTRIBUTING.md.")
+from tools.book import OWNERS, RESTS_ON, ROOT, layer_of
 
 
 def reach(layer):

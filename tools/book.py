@@ -3,11 +3,12 @@
 import json
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-NBS = ROOT / "nbs"
+NBS, SITE = ROOT / "nbs", ROOT / "_docs"
 NOTEBOOKS = sorted(path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
 
 RESULT = r"(?:Theorem|Lemma|Corollary|Proposition|Definition|Example|Remark)"
@@ -28,6 +29,11 @@ class Page:
     def __str__(self) -> str:
         return self.path.relative_to(NBS).as_posix()
 
+    @property
+    def address(self) -> str:
+        """Its place on the site. The file's number is left out, so renumbering breaks no link."""
+        return re.sub(r"/\d+_", "/", str(self)).removesuffix(".ipynb") + ".html"
+
     def sources(self, kind: str) -> list[str]:
         """The text of each "code" or "markdown" cell."""
         cells = json.loads(self.path.read_text(encoding="utf-8"))["cells"]
@@ -43,8 +49,7 @@ class Page:
 
     @property
     def summary(self) -> str:
-        lines = self.sources("markdown")[0].splitlines()
-        return " ".join(line[2:] for line in lines if line.startswith("> "))
+        return self.prose.split("\n\n")[1].removeprefix("> ").replace("\n> ", " ")
 
     @property
     def chapter(self) -> str | None:
@@ -66,3 +71,17 @@ class Page:
 PAGES = [Page(path) for path in NOTEBOOKS]
 CHAPTERS = {page.chapter: page for page in PAGES if page.chapter}
 OWNERS = {page.module: page for page in PAGES if page.module}
+
+# CONTRIBUTING.md's table of layers: each layer's modules, and the layers that it rests on.
+_GUIDE = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8").split("## The layers")[1]
+_ROWS = re.findall(r"(?m)^\| (\w+) \| (`.+`) \| (.+) \|$", _GUIDE)
+LAYERS = {layer: re.findall(r"`(.+?)`", modules) for layer, modules, _ in _ROWS}
+RESTS_ON = {layer: set(below.split(", ")) - {"nothing"} for layer, _, below in _ROWS}
+
+
+def layer_of(module: str) -> str:
+    """The layer that holds a module such as "bounds.kl"."""
+    for layer, patterns in LAYERS.items():
+        if any(fnmatchcase(module, pattern) for pattern in patterns):
+            return str(layer)
+    raise LookupError(f"Add {module} to a layer in CONTRIBUTING.md.")

@@ -1,0 +1,43 @@
+# Read by `make site`, which stages the notebooks in _proc/ and renders them there.
+project:
+  type: website
+  output-dir: _docs
+  resources: [katex]
+
+website:
+  title: PAC-Bayes, Executable
+  page-navigation: true
+  bread-crumbs: true
+  search: {location: sidebar, type: overlay}
+  sidebar:
+    style: docked
+    collapse-level: 1
+    contents:
+      - text: Start here
+        href: index.ipynb
+      - section: 1 Common errors
+        contents: 1_common_errors/*.ipynb
+      - section: 2 Data-dependent priors
+        contents: 2_data_dependent_priors/*.ipynb
+      - section: 3 In practice
+        contents: 3_in_practice/*.ipynb
+      - section: Toolbox
+        contents: 4_toolbox/*.ipynb
+      - section: Reference
+        contents: 5_reference/*.ipynb
+      - CONTRIBUTING.md
+      - CHANGELOG.md
+
+lang: en-GB
+format:
+  html:
+    # Jupyter has none of these extensions, and the same text must read well in both.
+    from: markdown-citations-subscript-superscript-fancy_lists-example_lists-implicit_figures
+    theme: [default, _theme/book.scss]
+    filters: [_theme/book.lua]
+    include-in-header: {text: '<link rel="icon" href="data:,">'}
+    html-math-method: {method: katex, url: /katex/}
+    highlight-style: a11y
+    toc: true
+    toc-depth: 3
+    grid: {sidebar-width: 290px, body-width: 840px, margin-width: 230px}

@@ -1,0 +1,127 @@
+"""Build the book as a website in _docs/: nbdev prepares the notebooks and Quarto renders them."""
+
+import argparse
+import ast
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from fastcore.nbio import mk_cell, read_nb, write_nb
+from joblib import Parallel, delayed
+from nbdev.process import NBProcessor
+from nbdev.processors import hide_, populate_language, strip_ansi
+from nbdev.quarto_render import render_quarto
+from tqdm import tqdm
+
+from tools.book import NBS, PAGES, ROOT, SITE, Page, directives
+from tools.notebooks import execute, read
+
+STAGE = ROOT / "_proc"
+KATEX = "0.19.5"
+NEEDED = {
+    "quarto": "Get it from https://quarto.org, or from conda-forge as the package quarto.",
+    "npm": "It fetches KaTeX, and comes with Node.js (conda-forge's package nodejs).",
+}
+
+
+def front_matter(**fields: object) -> str:
+    """Quarto's header for a page. JSON is valid YAML, and takes care of quoting."""
+    lines = [f"{name.replace('_', '-')}: {json.dumps(value)}" for name, value in fields.items()]
+    return "\n".join(["---", *lines, "---", ""])
+
+
+def present(source: str, module: str | None) -> str:
+    """A code cell as the site shows it: taught code in view, and plumbing folded away."""
+    marks = directives(source)
+    if "default_exp" in marks:
+        return ""
+    kind = next((name for name in marks if name.startswith("export")), None)
+    if kind is None:
+        return source
+    target = f"pacbayes_nb.{marks[kind] or module}".removesuffix(".__init__")
+    if all(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.parse(source).body):
+        label = "Imports of"
+    else:
+        label = "Part of" if kind == "exports" else "Supporting code in"
+    fold = "show" if kind == "exports" else "true"
+    code = re.sub(r"(?m)^#\| *export.*\n", "", source)
+    return f'#| code-fold: {fold}\n#| code-summary: "{label} `{target}`"\n{code}'
+
+
+def stage(page: Page, stored: bool) -> None:
+    """Write the copy of `page` that Quarto renders."""
+    path = STAGE / str(page)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write((read if stored else execute)(page.path), path)  # type: ignore[no-untyped-call]
+    notebook: Any = read_nb(path)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.set_source(present(cell.source, page.module))
+        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+            # For an HTML output Quarto would load jQuery and RequireJS from another host.
+            if html := data.pop("text/html", None):
+                data["text/markdown"] = f"```{{=html}}\n{''.join(html)}\n```"
+    # The title and summary move into the header.
+    opening = notebook.cells[0]
+    opening.set_source(re.sub(r"\A# .*\n(\n> .*)+", "", opening.source).strip())
+    processors = [populate_language, strip_ansi, hide_]
+    NBProcessor(nb=notebook, procs=processors, rm_directives="quarto").process()
+    header = front_matter(
+        title=page.title,
+        description=page.summary,
+        order=PAGES.index(page),
+        output_file=Path(page.address).name,
+    )
+    notebook.cells.insert(0, mk_cell(header, "raw"))
+    write_nb(notebook, path)
+
+
+def stage_text(path: Path) -> None:
+    """Write the copy of a Markdown file from the top of the repository."""
+    title, _, text = path.read_text(encoding="utf-8").partition("\n")
+    header = front_matter(title=title.removeprefix("# "))
+    (STAGE / path.name).write_text(header + text.replace("](nbs/", "]("), encoding="utf-8")
+
+
+def stage_katex() -> None:
+    """Put KaTeX beside the pages, so that reading them asks nothing of any other host."""
+    archive = ROOT / ".katex_cache" / f"katex-{KATEX}.tgz"
+    if not archive.exists():
+        archive.parent.mkdir(exist_ok=True)
+        fetch = ["npm", "pack", "--loglevel=error", f"katex@{KATEX}"]
+        subprocess.run(fetch, cwd=archive.parent, check=True)
+    wanted = r"package/(?:dist/)?(LICENSE|katex\.min\.(?:js|css)|fonts/[\w-]+\.woff2)"
+    (STAGE / "katex" / "fonts").mkdir(parents=True)
+    with tarfile.open(archive) as files:
+        for member in files:
+            if (name := re.fullmatch(wanted, member.name)) and (file := files.extractfile(member)):
+                (STAGE / "katex" / name[1]).write_bytes(file.read())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make site", description=__doc__)
+    parser.add_argument("--stored", action="store_true", help="use the notebooks' stored outputs")
+    stored = parser.parse_args().stored
+    for program, advice in NEEDED.items():
+        if not shutil.which(program):
+            sys.exit(f"The site needs {program}, which is not on PATH. {advice}")
+
+    shutil.rmtree(STAGE, ignore_errors=True)
+    shutil.copytree(NBS / "_theme", STAGE / "_theme")
+    shutil.copy(NBS / "_quarto.yml", STAGE)
+    stage_katex()
+    for name in ("CONTRIBUTING.md", "CHANGELOG.md"):
+        stage_text(ROOT / name)
+    Parallel(n_jobs=2)(delayed(stage)(page, stored) for page in tqdm(PAGES, unit="notebook"))
+    render_quarto(STAGE, SITE, n_workers=2)
+    print(f"Built {SITE.name}/. To read it: python3 -m http.server -b localhost -d {SITE.name}")
+
+
+if __name__ == "__main__":
+    main()
