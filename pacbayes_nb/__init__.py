@@ -4,23 +4,30 @@
 
 # %% auto #0
 __all__ = ['BetaLosses', 'Certificate', 'CoverageStudy', 'FiniteTable', 'GaussianClasses', 'IndependentErrors', 'NoisyThresholds',
-           'Problem', 'TrialError', 'binary_kl', 'binomial_bound', 'catoni_bound', 'certify', 'chernoff_bound',
-           'coverage_study', 'cross_fit_bound', 'empirical_risks', 'gibbs_posterior', 'gibbs_risk', 'hoeffding_bound',
-           'hyperprior_kl', 'kl_bound', 'kl_budget', 'kl_divergence', 'kl_inverse_lower', 'kl_inverse_upper',
-           'kl_moment', 'mixture_bound', 'point_mass', 'private_choice', 'private_prior_bound', 'recursive_bound',
+           'Problem', 'TrialError', 'binary_kl', 'binomial_bound', 'catoni_bound', 'catoni_grid_bound', 'certify',
+           'chernoff_bound', 'coverage_study', 'cross_fit_bound', 'empirical_risks', 'gibbs_posterior', 'gibbs_risk',
+           'hoeffding_bound', 'hyperprior_kl', 'kl_bound', 'kl_budget', 'kl_divergence', 'kl_inverse_lower',
+           'kl_inverse_upper', 'kl_moment', 'lambda_bound', 'mcallester_bound', 'mixture_bound', 'point_mass',
+           'private_choice', 'private_prior_bound', 'quadratic_bound', 'recursive_bound', 'refined_pinsker_bound',
            'sequential_bound']
 
-# %% ../nbs/4_toolbox/20_package.ipynb #d44b0355
+# %% ../nbs/4_toolbox/20_package.ipynb #cf5fb9b2
 from importlib.metadata import version
 
 from .bounds.binomial import binomial_bound, chernoff_bound
-from .bounds.catoni import catoni_bound
+from .bounds.catoni import catoni_bound, catoni_grid_bound
 from .bounds.cross_fitting import cross_fit_bound
 from .bounds.hoeffding import hoeffding_bound
 from .bounds.kl import binary_kl, kl_bound, kl_budget, kl_moment
 from .bounds.mixture import mixture_bound
 from .bounds.private import private_choice, private_prior_bound
 from .bounds.recursive import recursive_bound
+from pacbayes_nb.bounds.relaxed import (
+    lambda_bound,
+    mcallester_bound,
+    quadratic_bound,
+    refined_pinsker_bound,
+)
 from .bounds.sequential import sequential_bound
 from .certificates import Certificate, certify
 from .coverage import CoverageStudy, TrialError, coverage_study
@@ -38,7 +45,7 @@ from pacbayes_nb.problems import (
 )
 from .risks import empirical_risks, gibbs_risk
 
-# %% ../nbs/4_toolbox/20_package.ipynb #dce61503
+# %% ../nbs/4_toolbox/20_package.ipynb #51fded3b
 __version__ = version("pacbayes_nb")
 
 _all_ = [
@@ -54,6 +61,7 @@ _all_ = [
     binary_kl,
     binomial_bound,
     catoni_bound,
+    catoni_grid_bound,
     certify,
     chernoff_bound,
     coverage_study,
@@ -69,10 +77,14 @@ _all_ = [
     kl_inverse_lower,
     kl_inverse_upper,
     kl_moment,
+    lambda_bound,
+    mcallester_bound,
     mixture_bound,
     point_mass,
     private_choice,
     private_prior_bound,
+    quadratic_bound,
     recursive_bound,
+    refined_pinsker_bound,
     sequential_bound,
 ]
