@@ -4,16 +4,17 @@
 
 # %% auto #0
 __all__ = ['BetaLosses', 'Certificate', 'CoverageStudy', 'FiniteTable', 'GaussianClasses', 'IndependentErrors', 'NoisyThresholds',
-           'Problem', 'TrialError', 'binary_kl', 'binomial_bound', 'catoni_bound', 'catoni_grid_bound', 'certify',
-           'chernoff_bound', 'coverage_study', 'cross_fit_bound', 'empirical_risks', 'gibbs_posterior', 'gibbs_risk',
-           'hoeffding_bound', 'hyperprior_kl', 'kl_bound', 'kl_budget', 'kl_divergence', 'kl_inverse_lower',
-           'kl_inverse_upper', 'kl_moment', 'lambda_bound', 'mcallester_bound', 'mixture_bound', 'point_mass',
-           'private_choice', 'private_prior_bound', 'quadratic_bound', 'recursive_bound', 'refined_pinsker_bound',
-           'sequential_bound']
+           'Problem', 'TrialError', 'best_joint_posterior', 'best_of_bounds', 'best_posterior', 'binary_kl',
+           'binomial_bound', 'catoni_bound', 'catoni_grid_bound', 'certify', 'chernoff_bound', 'coverage_study',
+           'cross_fit_bound', 'empirical_risks', 'gibbs_posterior', 'gibbs_risk', 'hoeffding_bound', 'hyperprior_kl',
+           'kl_bound', 'kl_budget', 'kl_divergence', 'kl_inverse_lower', 'kl_inverse_upper', 'kl_moment',
+           'lambda_bound', 'mcallester_bound', 'mixture_bound', 'point_mass', 'private_choice', 'private_prior_bound',
+           'quadratic_bound', 'recursive_bound', 'refined_pinsker_bound', 'sequential_bound', 'split_kl_bound']
 
-# %% ../nbs/4_toolbox/20_package.ipynb #cf5fb9b2
+# %% ../nbs/4_toolbox/20_package.ipynb #3b5e141b
 from importlib.metadata import version
 
+from .best_posteriors import best_joint_posterior, best_posterior
 from .bounds.binomial import binomial_bound, chernoff_bound
 from .bounds.catoni import catoni_bound, catoni_grid_bound
 from .bounds.cross_fitting import cross_fit_bound
@@ -29,6 +30,8 @@ from pacbayes_nb.bounds.relaxed import (
     refined_pinsker_bound,
 )
 from .bounds.sequential import sequential_bound
+from .bounds.split_kl import split_kl_bound
+from .bounds.union import best_of_bounds
 from .certificates import Certificate, certify
 from .coverage import CoverageStudy, TrialError, coverage_study
 from .divergences import kl_divergence
@@ -45,7 +48,7 @@ from pacbayes_nb.problems import (
 )
 from .risks import empirical_risks, gibbs_risk
 
-# %% ../nbs/4_toolbox/20_package.ipynb #51fded3b
+# %% ../nbs/4_toolbox/20_package.ipynb #4cc87725
 __version__ = version("pacbayes_nb")
 
 _all_ = [
@@ -58,6 +61,9 @@ _all_ = [
     NoisyThresholds,
     Problem,
     TrialError,
+    best_joint_posterior,
+    best_of_bounds,
+    best_posterior,
     binary_kl,
     binomial_bound,
     catoni_bound,
@@ -87,4 +93,5 @@ _all_ = [
     recursive_bound,
     refined_pinsker_bound,
     sequential_bound,
+    split_kl_bound,
 ]
