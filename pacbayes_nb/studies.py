@@ -420,7 +420,7 @@ def prior_on_design_winner(predictors: int = 1000, m: int = 100, delta: float = 
 # %% ../nbs/2_data_dependent_priors/06_guidance.ipynb #123d4a34
 enrol("prior-choice-split", "2.6", prior_on_design_winner)
 
-# %% ../nbs/3_in_practice/10_sharper_bounds.ipynb #242f5466
+# %% ../nbs/3_in_practice/10_sharper_bounds.ipynb #139457bd
 def formula_study(
     title: str,
     kind: Any,
@@ -440,7 +440,7 @@ def formula_study(
 
     def batch(trials: int, rng: Generator) -> Floats:
         errors = counts.draw_fewest(trials, rng, n=n, risk=risk, predictors=predictors)
-        return bound(empirical_risk=errors / n, **fixed) - risk
+        return np.asarray(bound(empirical_risk=errors / n, **fixed)) - risk
 
     r = np.arange(n + 1) / n
     failing = int(np.sum((r < risk) & too_low(r, np.log(predictors / delta))))
@@ -624,7 +624,7 @@ def split_kl_study(n: int = 30, delta: float = 0.05) -> Study:
         exact=1 - (1 - one) ** 2,
     )
 
-# %% ../nbs/3_in_practice/12_split_kl.ipynb #1bf92900
+# %% ../nbs/3_in_practice/12_split_kl.ipynb #84dd82e7
 def best_block_study(blocks: int, *, paid: bool, size: int = 100, risk: float = 0.3) -> Study:
     """The smallest of the binomial bounds on `blocks` separate parts of the sample."""
     delta = 0.05
@@ -633,7 +633,7 @@ def best_block_study(blocks: int, *, paid: bool, size: int = 100, risk: float = 
         bounds = [partial(pb.binomial_bound, errors=count, n=size) for count in errors]
         if paid:
             return pb.best_of_bounds(bounds, delta=delta)
-        return np.asarray(np.min([bound(delta=delta) for bound in bounds], axis=0))
+        return np.asarray(np.array([bound(delta=delta) for bound in bounds]).min(axis=0))
 
     tails = stats.binom.cdf(np.arange(size + 1), size, risk)
     one = tails[tails < (delta / blocks if paid else delta)].max(initial=0)
@@ -673,7 +673,7 @@ def shortlist_failure_chance(predictors: int, n: int, cost: float) -> float:
     fails = n * coin_divergence(r, 0.5) > coin_divergence(weight, 0.5) + cost
     return float(chances @ fails.any(axis=0))
 
-# %% ../nbs/3_in_practice/13_best_posterior.ipynb #27cb3758
+# %% ../nbs/3_in_practice/13_best_posterior.ipynb #275b2da9
 def shortlist_study(predictors: int, *, paid: bool, n: int = 40, delta: float = 0.05) -> Study:
     """The best posterior on the two predictors that made the fewest errors."""
     share = delta * 2 / predictors if paid else delta
@@ -693,7 +693,7 @@ def shortlist_study(predictors: int, *, paid: bool, n: int = 40, delta: float = 
         so_far = rng.multinomial(predictors, counts.binomial_pmf(n, 0.5), trials).cumsum(axis=1)
         pairs = list(zip((so_far >= 1).argmax(axis=1), (so_far >= 2).argmax(axis=1), strict=True))
         bounds.update({pair: optimum(np.array(pair)).bound for pair in set(pairs) - set(bounds)})
-        return np.array([bounds[pair] for pair in pairs]) - 0.5
+        return np.array([bounds[pair] - 0.5 for pair in pairs])
 
     shortlisted = f"Shortlist from {predictors:,}, {'prior mass kept' if paid else 'fresh prior'}"
     return Study(

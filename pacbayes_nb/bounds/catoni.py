@@ -28,7 +28,7 @@ def catoni_bound(
         bound = pad(np.expm1(-c * risk - (kl - np.log(delta)) / n) / np.expm1(-c))
     return checks.result(np.minimum(bound, 1))
 
-# %% ../../nbs/3_in_practice/11_catoni.ipynb #57490652
+# %% ../../nbs/3_in_practice/11_catoni.ipynb #a2171f17
 def catoni_grid_bound(
     *, empirical_risk: ArrayLike, kl: ArrayLike, n: ArrayLike, delta: ArrayLike, grid: ArrayLike
 ) -> Floats:
@@ -43,4 +43,4 @@ def catoni_grid_bound(
     risk, kl, n, delta = checks.bound_inputs(empirical_risk, kl, n, delta)
     paid = kl + np.log(len(constants))  # the same as dividing delta by J
     bounds = [catoni_bound(empirical_risk=risk, kl=paid, n=n, delta=delta, c=c) for c in constants]
-    return checks.result(np.min(bounds, axis=0))
+    return checks.result(np.array(bounds).min(axis=0))
