@@ -18,7 +18,7 @@ from .display import Table, confidence, html_text, round_up
 if TYPE_CHECKING:
     from pacbayes_nb.certificates import Certificate
 
-# %% ../nbs/4_toolbox/14_certificate_text.ipynb #3ba04efb
+# %% ../nbs/4_toolbox/14_certificate_text.ipynb #ad4c640a
 def describe(predictor: object) -> str:
     """A short name for a predictor or a loss, the same on every run."""
     if steps := getattr(predictor, "steps", None):
@@ -31,8 +31,8 @@ def sentence(c: "Certificate") -> str:
     """What is bounded, for which predictor, at what confidence."""
     where = "on new rows" if c.unit == "row" else "within a new group, averaged over groups,"
     claim = (
-        f"With confidence {confidence(c.delta)}, the {c.loss} of {c.predictor} {where} is at most "
-        f"{round_up(c.bound)}."
+        f"With confidence {confidence(c.delta)}, the {c.loss} {where} is at most "
+        f"{round_up(c.bound)} for {c.predictor}."
     )
     if c.vacuous:
         claim += " That is the largest loss possible, so the certificate says nothing."

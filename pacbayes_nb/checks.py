@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Array', 'Floats', 'Seed', 'EPS', 'ROUNDING', 'numeric', 'within', 'unit', 'nonnegative', 'strictly_within', 'finite',
-           'positive', 'delta', 'count', 'single', 'whole', 'broadcast', 'one_of', 'result', 'bound_inputs',
+           'positive', 'delta', 'count', 'single', 'whole', 'broadcast', 'one_of', 'flag', 'result', 'bound_inputs',
            'distribution', 'same_length', 'aligned', 'table', 'loss_table']
 
 # %% ../nbs/4_toolbox/01_checks.ipynb #dede9f66
@@ -108,7 +108,7 @@ def count(name: str, value: ArrayLike, least: int = 1) -> Array:
         raise ValueError(f"{name} must be a whole number from {least} to 2**53, not {value!r}.")
     return array
 
-# %% ../nbs/4_toolbox/01_checks.ipynb #ffc61cda
+# %% ../nbs/4_toolbox/01_checks.ipynb #e55cd734
 def single(name: str, array: Array) -> float:
     """The one number in `array`."""
     if array.ndim:
@@ -134,6 +134,13 @@ def one_of(name: str, value: object, options: Collection[str]) -> None:
     """Refuse a name that is not on offer."""
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+
+
+def flag(name: str, value: object) -> bool:
+    """A declaration. Only `True` makes one, since even the text "no" would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def result(value: ArrayLike) -> Floats:
