@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print JSON in place of the table")
     return parser
 
-# %% ../nbs/4_toolbox/12_command.ipynb #9042b450
+# %% ../nbs/4_toolbox/12_command.ipynb #de602506
 def _choose(patterns: Sequence[str]) -> list[str]:
     """The names of the studies that match, in the book's order."""
     chosen = set()
@@ -69,6 +69,14 @@ def _choose(patterns: Sequence[str]) -> list[str]:
         chosen |= found
     names = [name for name in STUDIES if name in chosen]
     return sorted(names, key=lambda name: [int(part) for part in STUDIES[name].chapter.split(".")])
+
+
+def _listing(names: Sequence[str], skipped: Sequence[str]) -> Table:
+    rows = []
+    for name in names:
+        chapter, build, needs = STUDIES[name]
+        rows.append((chapter, name, f"(needs {needs})" if name in skipped else build().title))
+    return Table(["chapter", "name", "study"], rows)
 
 
 def _record(name: str, outcome: Outcome) -> dict[str, Any]:
@@ -113,7 +121,7 @@ def _start_workers(jobs: int) -> None:
         signal.signal(signal.SIGINT, handler)
     list(started)
 
-# %% ../nbs/4_toolbox/12_command.ipynb #2a7f1da3
+# %% ../nbs/4_toolbox/12_command.ipynb #fa630301
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = _parser()
@@ -126,12 +134,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise ValueError("--seed cannot be negative, and --jobs cannot be 0.")
     except ValueError as error:
         parser.error(str(error))
+    skipped = [name for name in names if (need := STUDIES[name].needs) and not find_spec(need)]
     if args.list:
-        rows = [(STUDIES[name].chapter, name, STUDIES[name].build().title) for name in names]
-        print(Table(["chapter", "name", "study"], rows))
+        print(_listing(names, skipped))
         return 0
 
-    skipped = [name for name in names if (need := STUDIES[name].needs) and not find_spec(need)]
     outcomes, interrupted = {}, False
     try:
         _start_workers(args.jobs)

@@ -1,0 +1,73 @@
+"""When a count of failures agrees with theory, and how rarely a right study is accused."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import pacbayes_nb as pb
+from pacbayes_nb.agreement import FALSE_ALARM, Outcome
+from pacbayes_nb.studies import STUDIES, kl_fixed_predictor
+
+BASE = replace(kl_fixed_predictor(), exact=None)
+
+
+def outcome(failures, trials, **theory):
+    return Outcome(failures=failures, trials=trials, delta=0.05, study=replace(BASE, **theory))
+
+
+@pytest.mark.parametrize(
+    ("failures", "trials", "theory", "result"),
+    [
+        (100, 10_000, dict(exact=0.01), "agrees"),
+        (200, 10_000, dict(exact=0.01), "disagrees"),
+        (30, 10_000, dict(exact=0.01), "disagrees"),
+        (0, 10, dict(exact=0.01), "inconclusive"),
+        (10, 10, dict(exact=0.01), "disagrees"),
+        (500, 10_000, dict(exact=0.05 + 1e-16), "agrees"),
+        (510, 10_000, dict(exact=0.051), "disagrees"),
+        (510, 10_000, dict(exact=0.051, kind="error"), "agrees"),
+        (0, 10_000, {}, "agrees"),
+        (700, 10_000, {}, "disagrees"),
+        (0, 10_000, dict(exact=np.nan), "disagrees"),
+        (100, 100, dict(exact=1 + 1e-15, kind="error"), "agrees"),
+        (0, 10_000, dict(between=(0.2, 1), kind="error"), "disagrees"),
+        (3000, 10_000, dict(between=(0.2, 1), kind="error"), "agrees"),
+        (3000, 10_000, dict(kind="unproved"), "no theory"),
+    ],
+)
+def test_results(failures, trials, theory, result):
+    assert outcome(failures, trials, **theory).agreement == result
+
+
+@pytest.mark.parametrize("exact", [0, 0.0003, 0.05, 0.5, 1])
+@pytest.mark.parametrize("trials", [1, 30, 1000])
+def test_false_alarms_are_as_rare_as_promised(exact, trials):
+    kind = "valid" if exact <= 0.05 else "error"
+    alarms = [
+        k for k in range(trials + 1) if not outcome(k, trials, exact=exact, kind=kind).consistent
+    ]
+    assert stats.binom.pmf(alarms, trials, exact).sum() <= FALSE_ALARM
+
+
+def test_a_whole_run_raises_a_false_alarm_less_than_once_in_ten_thousand():
+    assert len(STUDIES) < 100
+    assert len(STUDIES) * FALSE_ALARM < 1e-4
+
+
+@pytest.mark.parametrize("slack", [lambda trials: np.full(trials, np.nan), lambda trials: 1.0])
+def test_a_batch_without_a_number_for_each_trial_stops(slack):
+    with pytest.raises(pb.TrialError, match="Trials 0 to 9 "):
+        replace(BASE, batch=lambda trials, rng: slack(trials)).run(10, 0)
+
+
+def test_blocks_cover_every_trial_once_with_fresh_randomness():
+    draws = []
+
+    def batch(trials, rng):
+        draws.append(rng.random(trials))
+        return -draws[-1]
+
+    assert replace(BASE, batch=batch, width=2**17).run(21, 0).failures == 21
+    assert len(draws) == 3 and len(set(np.concatenate(draws))) == 21

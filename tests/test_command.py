@@ -1,0 +1,134 @@
+"""The command, as a user runs it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+import pacbayes_nb as pb
+from pacbayes_nb.__main__ import main
+from pacbayes_nb.studies import STUDIES, Entry, kl_fixed_predictor
+
+
+@pytest.fixture
+def records(capsys):
+    def run(*arguments, status=0):
+        assert main(["--json", *arguments]) == status
+        return {row["name"]: row for row in json.loads(capsys.readouterr().out)["studies"]}
+
+    return run
+
+
+@pytest.fixture
+def plain_study(monkeypatch):
+    study = replace(kl_fixed_predictor(n=5, delta=0.9), batch=None)
+    monkeypatch.setitem(STUDIES, "plain", Entry("9.1", lambda: study, None))
+
+
+def test_the_table_has_a_row_for_each_study(capsys):
+    assert main(["--only", "2.2"]) == 0
+    header, _, first, _, _, _, totals = capsys.readouterr().out.splitlines()
+    for column in ["chapter", "study", "delta", "failure rate", "95% interval", "theory", "result"]:
+        assert column in header
+    for cell in ["2.2", "Fair labels", "error", "0.05", "20,000", "0.999 to 1", "= 1", "agrees"]:
+        assert cell in first
+    assert totals == "agrees: 3"
+
+
+def test_json_holds_the_numbers(records):
+    (row,) = records("--only", "fair-labels-tenth-seen", "--trials", "5000").values()
+    assert (row["trials"], row["delta"], row["result"]) == (5000, 0.05, "agrees")
+    assert row["interval"][0] < row["failures"] / 5000 == row["failure_rate"] < row["interval"][1]
+    assert row["expected"] == pytest.approx([0.263, 0.263], abs=1e-3)
+
+
+def test_the_seed_fixes_the_results_whatever_the_workers_and_the_company(records, plain_study):
+    chosen = ["--only", "fair-labels-tenth-seen", "plain", "--trials", "70000", "--seed", "5"]
+    chosen += ["--slow-trials", "300"]
+    first = records(*chosen)
+    assert records(*chosen, "--jobs", "2") == first
+    assert records(*chosen, "--only", "2.1").items() >= first.items()
+    assert records(*chosen, "--seed", "6") != first
+
+
+def test_studies_without_a_batch_have_their_own_count(records, plain_study):
+    for arguments, trials in [([], 1000), (["--trials", "20"], 20), (["--slow-trials", "7"], 7)]:
+        assert records("--only", "plain", *arguments)["plain"]["trials"] == trials
+
+
+def test_only_takes_names_patterns_chapters_and_parts(capsys):
+    def chapters(*patterns):
+        assert main(["--list", "--only", *patterns]) == 0
+        return [line.split()[0] for line in capsys.readouterr().out.splitlines()[2:]]
+
+    assert chapters("closed-form-tempting", "fair-labels-*") == ["2.2", "2.2", "2.2", "3.1"]
+    assert set(chapters("3.1")) == {"3.1"}  # and not 3.10
+    assert len(chapters("2", "2.1")) == sum(each.chapter[:2] == "2." for each in STUDIES.values())
+
+
+def test_too_few_trials_are_inconclusive(records):
+    assert {row["result"] for row in records("--only", "2.5", "--trials", "10").values()} == {
+        "inconclusive"
+    }
+
+
+def test_a_wrong_bound_fails_the_run(records, monkeypatch):
+    right = pb.kl_bound
+    monkeypatch.setattr(pb, "kl_bound", lambda n, **rest: right(n=2 * n, **rest))
+    rows = records("--only", "kl-fixed-predictor", "closed-form-repaired", status=1)
+    assert [row["result"] for row in rows.values()] == ["disagrees", "agrees"]
+
+
+def test_a_study_without_its_optional_package_is_skipped_aloud(monkeypatch, capsys):
+    monkeypatch.setitem(STUDIES, "extra", Entry("9.1", pytest.fail, "an_absent_package"))
+    assert main(["--only", "extra", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["skipped"] == ["extra"] and "Skipped extra" in err
+    assert main(["--only", "extra", "--list"]) == 0
+    assert "an_absent_package" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--trials 0", "trials must be a whole number"),
+        ("--trials 10000001", "past the limit"),
+        ("--slow-trials -1", "trials must be a whole number"),
+        ("--seed -1", "--seed cannot be negative"),
+        ("--jobs 0", "--jobs cannot be 0"),
+        ("--only 2.1 nothing", "--only nothing matches no study"),
+    ],
+)
+def test_wrong_arguments(arguments, message, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments.split())
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals a process group")
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_ctrl_c_prints_what_finished_and_nothing_else(jobs):
+    # A background job inherits an ignored SIGINT, so the child first restores Python's handler.
+    start = (
+        "import runpy, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "runpy.run_module('pacbayes_nb', run_name='__main__')"
+    )
+    command = [sys.executable, "-c", start, "--json", "--jobs", jobs, "--trials", "10000000"]
+    command += ["--only", "kl-fixed-predictor", "prior-choice-paid"]
+    settings = {name: value for name, value in os.environ.items() if name != "TQDM_DISABLE"}
+    pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", errors="replace")
+    with subprocess.Popen(command, env=settings, start_new_session=True, **pipes) as process:
+        shown = ""
+        while " 1/2 " not in shown and (letter := process.stderr.read(1)):
+            shown += letter  # the progress bar says when the first study is done
+        os.killpg(process.pid, signal.SIGINT)  # a terminal signals the workers too
+        out, err = process.communicate(timeout=60)  # the pipes close when the last worker is gone
+    assert process.returncode == 130
+    assert err.endswith("Stopped after 1 of 2 studies.\n")
+    assert "Traceback" not in err and "Warning" not in err
+    report = json.loads(out)
+    assert report["interrupted"] and len(report["studies"]) == 1
