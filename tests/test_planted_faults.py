@@ -62,7 +62,7 @@ def moment_is_attained():
 
 
 def keeps_its_promise(claim, n=200, delta=1e-4):
-    """Whether, at every risk on a grid, the error counts with a false claim have chance <= delta."""
+    """Whether a false claim has a chance of at most delta, at every risk on a grid."""
     errors, risks = np.arange(n + 1), np.linspace(0, 1, 401)[:, None]
     false = claim(errors, n, delta) < risks
     return (stats.binom.pmf(errors, n, risks) * false).sum(axis=1).max() <= delta
@@ -156,7 +156,7 @@ FAULTS = {
     "kl inverted backwards": ("kl_bound", inverted_by(backwards_inverse), one_predictor),
     "binary kl's arguments swapped": (
         "binary_kl",
-        lambda right: lambda q, p: right(p, np.clip(q, 0.01, 0.99)),
+        lambda right: lambda q, p: right(p, q),
         moment_is_attained,
     ),
     "moment halved": ("kl_moment", lambda right: lambda n: right(n) / 2, moment_is_attained),
@@ -180,7 +180,7 @@ FAULTS = {
         lambda right: lambda losses: right(np.sort(losses, axis=0)[:-1]),
         raw_samples,
     ),
-    "selection term dropped": ("hyperprior_kl", keeping_only("conditional"), decomposition_adds_up),
+    "selection term dropped": ("hyperprior_kl", keeping_only("conditional"), paid_choice),
     "conditional term dropped": ("hyperprior_kl", keeping_only("selection"), decomposition_adds_up),
     "Hoeffding's 8 read as 16": ("hoeffding_bound", altered(n=lambda n: 2 * n), hoeffding_covers),
     "Catoni's denominator read as c": (
