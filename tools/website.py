@@ -42,16 +42,16 @@ def present(source: str, module: str | None) -> str:
     if "default_exp" in marks:
         return ""
     kind = next((name for name in marks if name.startswith("export")), None)
-    if kind is None:
-        return source
-    target = f"pacbayes_nb.{marks[kind] or module}".removesuffix(".__init__")
+    target = f"pacbayes_nb.{marks.get(kind or '') or module}".removesuffix(".__init__")
     if all(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.parse(source).body):
-        label = "Imports of"
+        label = f"Imports of `{target}`" if kind else "Imports for this page"
+    elif kind:
+        label = f"Part of `{target}`" if kind == "exports" else f"Supporting code in `{target}`"
     else:
-        label = "Part of" if kind == "exports" else "Supporting code in"
+        return source
     fold = "show" if kind == "exports" else "true"
     code = re.sub(r"(?m)^#\| *export.*\n", "", source)
-    return f'#| code-fold: {fold}\n#| code-summary: "{label} `{target}`"\n{code}'
+    return f'#| code-fold: {fold}\n#| code-summary: "{label}"\n{code}'
 
 
 def stage(page: Page, stored: bool) -> None:
