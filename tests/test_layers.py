@@ -13,12 +13,20 @@ def reach(layer):
     return {layer}.union(*map(reach, RESTS_ON[layer]))
 
 
+def running(node):
+    """All the nodes below `node`, but for those that only a type checker reads."""
+    for child in ast.iter_child_nodes(node):
+        if not (isinstance(child, ast.If) and ast.unparse(child.test) == "TYPE_CHECKING"):
+            yield child
+            yield from running(child)
+
+
 def imports(module):
-    """The modules of the package that `module` imports, anywhere in its code."""
+    """The modules of the package that `module` imports, inside functions too."""
     path = ROOT / "pacbayes_nb" / f"{module.replace('.', '/')}.py"
     package = ".".join(path.parent.relative_to(ROOT).parts)
     names = []
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in running(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
