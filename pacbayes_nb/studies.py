@@ -715,7 +715,7 @@ for _leak in UNSEEN_LEAKS:
     enrol(f"leak-{_leak}", "3.9", unseen_leak, leak=_leak, repaired=False)
     enrol(f"leak-{_leak}-repaired", "3.9", unseen_leak, leak=_leak, repaired=True)
 
-# %% ../nbs/3_in_practice/10_sharper_bounds.ipynb #139457bd
+# %% ../nbs/3_in_practice/10_sharper_bounds.ipynb #4cf2c3ee
 def formula_study(
     title: str,
     kind: Any,
@@ -735,7 +735,7 @@ def formula_study(
 
     def batch(trials: int, rng: Generator) -> Floats:
         errors = counts.draw_fewest(trials, rng, n=n, risk=risk, predictors=predictors)
-        return np.asarray(bound(empirical_risk=errors / n, **fixed)) - risk
+        return np.asarray(bound(empirical_risk=errors / n, **fixed) - risk)
 
     r = np.arange(n + 1) / n
     failing = int(np.sum((r < risk) & too_low(r, np.log(predictors / delta))))
@@ -919,13 +919,17 @@ def split_kl_study(n: int = 30, delta: float = 0.05) -> Study:
         exact=1 - (1 - one) ** 2,
     )
 
-# %% ../nbs/3_in_practice/12_split_kl.ipynb #84dd82e7
+# %% ../nbs/3_in_practice/12_split_kl.ipynb #9afaa75b
 def best_block_study(blocks: int, *, paid: bool, size: int = 100, risk: float = 0.3) -> Study:
     """The smallest of the binomial bounds on `blocks` separate parts of the sample."""
     delta = 0.05
 
+    def one_block(count: NDArray[Any], delta: float) -> Array:
+        every = pb.binomial_bound(errors=np.arange(size + 1), n=size, delta=delta)
+        return np.asarray(np.asarray(every)[count])
+
     def claim(errors: NDArray[Any]) -> Floats:
-        bounds = [partial(pb.binomial_bound, errors=count, n=size) for count in errors]
+        bounds = [partial(one_block, count) for count in errors]
         if paid:
             return pb.best_of_bounds(bounds, delta=delta)
         return np.asarray(np.array([bound(delta=delta) for bound in bounds]).min(axis=0))
