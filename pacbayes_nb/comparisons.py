@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Comparison', 'compare', 'Sweep', 'sweep']
 
-# %% ../nbs/4_toolbox/10_comparisons.ipynb #0599c186
+# %% ../nbs/4_toolbox/10_comparisons.ipynb #141e4fa9
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from . import plots
 from .agreement import Outcome, Study
 from .checks import Array, Seed
 from .display import Table
+from .trials import root_seed, stream
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +56,7 @@ class _Shown:
     def _repr_html_(self) -> str:
         return self._table()._repr_html_()
 
-# %% ../nbs/4_toolbox/10_comparisons.ipynb #1d6e8e5a
+# %% ../nbs/4_toolbox/10_comparisons.ipynb #ed769240
 _STYLES = {
     "valid": (plots.BLUE, "o"),
     "error": (plots.VERMILION, "s"),
@@ -95,10 +96,11 @@ class Comparison(_Shown):
 
 
 def compare(*studies: Study, trials: int, rng: Seed) -> Comparison:
-    """Run each of `studies` for `trials` trials."""
-    return Comparison([study.run(trials, rng) for study in studies])
+    """Run each of `studies` for `trials` trials, on a random stream of its own."""
+    seed = root_seed(rng)
+    return Comparison([study.run(trials, stream(seed, k)) for k, study in enumerate(studies)])
 
-# %% ../nbs/4_toolbox/10_comparisons.ipynb #0d9377b5
+# %% ../nbs/4_toolbox/10_comparisons.ipynb #59bcdcd5
 @dataclass(frozen=True, repr=False)
 class Sweep(_Shown):
     """For each label, one outcome for each of the `values` of the setting called `name`."""
@@ -153,8 +155,7 @@ def sweep(
     rng: Seed,
 ) -> Sweep:
     """Build and run each of `studies` at each of the `values` of the setting called `name`."""
-    curves = {
-        label: [build(value).run(trials, rng) for value in values]
-        for label, build in studies.items()
-    }
+    built = [build(value) for build in studies.values() for value in values]
+    outcomes = iter(compare(*built, trials=trials, rng=rng).outcomes)
+    curves = {label: [next(outcomes) for _ in values] for label in studies}
     return Sweep(name, values, curves)

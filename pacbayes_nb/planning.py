@@ -25,7 +25,7 @@ def _planned(method: str, risk: Any, kl: Any, n: Any, delta: Any) -> Any:
         risk = np.floor(risk * n * (1 + 1e-12)) / n  # errors come in whole numbers
     return METHODS[method].function(empirical_risk=risk, kl=kl, n=n, delta=delta)
 
-# %% ../nbs/3_in_practice/05_planning.ipynb #f314a37a
+# %% ../nbs/3_in_practice/05_planning.ipynb #9afeb1af
 def rows_needed(
     *,
     target: float,
@@ -49,7 +49,7 @@ def rows_needed(
 
     def enough(n: int) -> bool:
         if method == "binomial" and risk < 1:
-            return bool(special.betaincc(risk * n + 1, n - risk * n, goal) <= delta * np.exp(-cost))
+            return bool(special.betaincc(risk * n + 1, n - risk * n, goal) < delta * np.exp(-cost))
         return bool(_planned(method, risk, cost, n, delta) <= goal)
 
     sizes = range(1, 10**10)

@@ -6,9 +6,9 @@
 __all__ = ['BLUE', 'VERMILION', 'GREEN', 'ORANGE', 'PURPLE', 'SKY', 'GREY', 'COLOURS', 'MARKERS', 'plain', 'panels', 'axes',
            'delta_line', 'legend', 'slack_histogram']
 
-# %% ../nbs/4_toolbox/05_plots.ipynb #fb988cba
+# %% ../nbs/4_toolbox/05_plots.ipynb #323c4970
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../nbs/4_toolbox/05_plots.ipynb #50e87d23
+# %% ../nbs/4_toolbox/05_plots.ipynb #4fd8c230
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#555555"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, GREY)
@@ -56,9 +56,16 @@ def delta_line(ax: "Axes", delta: float, *, vertical: bool = False) -> None:
     draw(delta, color="black", linestyle="--", linewidth=1, label=f"δ = {delta:g}")
 
 
+def _is_reference(entry: tuple[Any, str]) -> bool:
+    return entry[1].startswith(("δ =", "lines:"))  # listed after the data
+
+
 def legend(ax: "Axes", columns: int = 2) -> None:
     """Put the legend above the axes, where it hides no data."""
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, fontsize=9)
+    entries = sorted(zip(*ax.get_legend_handles_labels(), strict=True), key=_is_reference)
+    handles, labels = zip(*entries, strict=True)
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": columns}
+    ax.legend(handles, labels, frameon=False, fontsize=9, **place)
 
 # %% ../nbs/4_toolbox/05_plots.ipynb #36947aac
 def slack_histogram(slacks: Mapping[str, ArrayLike], *, ax: "Axes | None" = None) -> "Axes":

@@ -29,7 +29,7 @@ def chernoff_bound(
     with np.errstate(divide="ignore"):  # no mass means a vacuous bound
         return kl_inverse_upper(risk, pad(-(np.log(mass) + np.log(delta)) / n))
 
-# %% ../../nbs/3_in_practice/04_holdout.ipynb #7a554aed
+# %% ../../nbs/3_in_practice/04_holdout.ipynb #233f3682
 def binomial_bound(
     *, errors: ArrayLike, n: ArrayLike, delta: ArrayLike, prior_mass: ArrayLike = 1
 ) -> Floats:
@@ -45,7 +45,13 @@ def binomial_bound(
         raise ValueError("errors cannot exceed n; count both on the same evaluation rows.")
     level = delta * mass
     with np.errstate(all="ignore"):  # k = n has no quantile, and falls to Chernoff's 1
-        quantile = special.betainccinv(k + 1, n - k, level) * (1 + 1e-11)
+        p = special.betainccinv(k + 1, n - k, level)
+        # SciPy's quantile loses digits when n is huge, and a Newton step restores them.
+        log_slope = (
+            special.xlogy(k, p) + special.xlog1py(n - k - 1, -p) - special.betaln(k + 1, n - k)
+        )
+        step = (special.betaincc(k + 1, n - k, p) - level) / np.exp(log_slope)
+        quantile = (p + step + np.abs(step) / 100) * (1 + 1e-11)
         sound = (k < n) & (level > 1e-250) & (special.betaincc(k + 1, n - k, quantile) <= level)
     chernoff = chernoff_bound(empirical_risk=k / n, n=n, delta=delta, prior_mass=mass)
     return checks.result(np.where(sound, np.minimum(quantile, chernoff), chernoff))

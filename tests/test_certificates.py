@@ -1,0 +1,157 @@
+"""`certify`, and how a certificate reads, saves and loads."""
+
+import json
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pacbayes_nb as pb
+from pacbayes_nb.display import confidence, round_up
+
+LOSSES = np.arange(120)[:, None] < [6, 9, 14, 20]
+CALL = {"posterior": [1, 0, 0, 0], "prior": [0.25] * 4}
+STORED = Path(__file__).parent / "data"
+
+
+@pytest.mark.parametrize(
+    "losses",
+    [LOSSES, LOSSES.tolist(), LOSSES.astype("float32"), LOSSES.astype("uint8")]
+    + [pd.DataFrame(LOSSES).astype(kind) for kind in ("boolean", "Int64", "object")],
+)
+def test_the_worked_example_in_any_form(losses):
+    certificate = pb.certify(losses, **CALL)
+    assert (certificate.n, certificate.empirical_risk) == (120, 0.05)
+    assert certificate.bound == pytest.approx(0.1642301668, rel=1e-9)
+
+
+def test_labelled_weights_are_matched_by_name():
+    table = pd.DataFrame(LOSSES, columns=list("abcd"))
+    posterior = pd.Series({"d": 0, "c": 0, "b": 0, "a": 1})
+    prior = pd.Series({"b": 0.5, "a": 0.125, "d": 0.125, "c": 0.25})
+    certificate = pb.certify(table, posterior=posterior, prior=prior)
+    assert (certificate.empirical_risk, certificate.kl) == pytest.approx((0.05, np.log(8)))
+
+
+def test_a_loss_range_rescales_the_bound():
+    plain = pb.certify(LOSSES, **CALL)
+    scaled = pb.certify(10 * LOSSES - 3, loss_range=(-3, 7), **CALL)
+    assert scaled.bound == pytest.approx(10 * plain.bound - 3, rel=1e-12)
+
+
+def test_binomial_method_recovers_the_count_of_errors():
+    for n in (49, 93, 171, 1000):
+        for errors in range(0, n + 1, 7):
+            losses = np.arange(n)[:, None] < errors
+            certificate = pb.certify(losses, posterior=[1], prior=[1], method="binomial")
+            assert certificate.bound == pb.binomial_bound(errors=errors, n=n, delta=0.05)
+
+
+def test_boolean_losses_are_not_copied():
+    losses, uniform = np.zeros((20_000, 200), bool), np.full(200, 1 / 200)
+    tracemalloc.start()
+    pb.certify(losses, posterior=uniform, prior=uniform)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < losses.nbytes / 4
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"losses": LOSSES * 2}, "losses must lie"),
+        ({"losses": np.where(LOSSES, np.nan, 0)}, "NaN"),
+        ({"losses": np.ma.masked_array(LOSSES, LOSSES)}, "masked"),
+        ({"losses": LOSSES.T}, "shapes"),
+        ({"losses": LOSSES[:, 0]}, "row per observation"),
+        ({"losses": LOSSES[:0]}, "row per observation"),
+        ({"prior": [0.2] * 4}, "prior must sum"),
+        ({"delta": 5}, "delta"),
+        ({"delta": [0.05, 0.1]}, "single number"),
+        ({"method": "best"}, "method"),
+        ({"method": "catoni"}, "constants"),
+        ({"method": "catoni", "constants": {"c": 0}}, "c must"),
+        ({"loss_range": (1, 0)}, "loss_range"),
+        ({"loss_range": (0, np.inf)}, "loss_range"),
+        ({"method": "binomial", "losses": LOSSES / 2}, "chernoff"),
+        ({"method": "chernoff", "posterior": [0.5, 0.5, 0, 0]}, "covers one predictor"),
+    ],
+)
+def test_bad_input(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        pb.certify(**{"losses": LOSSES, **CALL, **change})
+
+
+def test_printed_numbers_err_on_the_safe_side():
+    assert "at most 0.1643 " in pb.certify(LOSSES, **CALL).sentence
+    for value in np.random.default_rng(0).normal(size=300) * np.geomspace(1e-20, 1e20, 300):
+        assert value <= float(round_up(value)) <= value + abs(value) / 1000
+    assert [confidence(d) for d in (0.5, 1e-6, 1e-30)] == ["50%", "99.9999%", "1 - 1e-30"]
+
+
+def test_users_text_stays_text():
+    certificate = replace(pb.certify(LOSSES, **CALL), predictor="<script>$x$ & y")
+    assert "&lt;script&gt;<span>$</span>x" in certificate._repr_html_()
+    assert "<script>" not in certificate._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"prior": [0, 1, 0, 0]},
+        {"method": "binomial", "prior": [0, 1, 0, 0]},
+        {"method": "hoeffding", "constants": {"lam": np.float32(50)}},
+        {"method": "kl-exact", "loss_range": np.array([-1, 2])},
+    ],
+)
+def test_saving_and_loading(change, tmp_path):
+    certificate = replace(pb.certify(LOSSES, **CALL | change), predictor="modèle 模型")
+    certificate.save(tmp_path / "saved.json")
+    assert pb.Certificate.load(tmp_path / "saved.json") == certificate
+    json.loads(certificate.to_json(), parse_constant=pytest.fail)
+    assert certificate.vacuous == ("prior" in change) == ("says nothing" in certificate.sentence)
+    assert "nan" not in repr(certificate)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_again_on_windows(encoding, tmp_path):
+    certificate = pb.certify(LOSSES, **CALL)
+    (tmp_path / "saved.json").write_text(certificate.to_json(), encoding, newline="\r\n")
+    assert pb.Certificate.load(tmp_path / "saved.json") == certificate
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("certificate_v1_*.json")), ids=lambda p: p.stem)
+def test_version_1_files_open_whole(path):
+    stored, again = json.loads(path.read_bytes()), json.loads(pb.Certificate.load(path).to_json())
+    assert again.pop("bound") == pytest.approx(stored.pop("bound"), rel=1e-9)
+    assert stored["version"] == 1
+    assert again == stored
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"bound": 0.16', '"bound": 0.06', "its inputs give"),
+        ('"n": 120', '"n": 240', "its inputs give"),
+        ('"n": 120', '"n": "120"', "n must be a whole number"),
+        ('"n": 120', '"n": true', "n must be a whole number"),
+        ('"n": 120', '"n": 120, "n": 120', "twice"),
+        ('"n": 120,', "", "lacks n"),
+        ('"n": 120', '"n": 120, "m": 1', "unknown fields: m"),
+        ('"delta": 0.05', '"delta": NaN', "strict JSON"),
+        ('"delta": 0.05', '"delta": 5', "delta must lie"),
+        ('"version": 1', '"version": 2', "newer format"),
+        ('"method": "kl"', '"method": "other"', "method must be"),
+        ('"rechecks": []', '"rechecks": [1]', "must be an object"),
+        ("pacbayes_nb.certificate", "something else", "not a certificate"),
+        ("\n}", "", "cannot be loaded"),
+    ],
+)
+def test_a_damaged_file_is_refused(old, new, cause):
+    text = pb.certify(LOSSES, **CALL).to_json()
+    with pytest.raises(ValueError, match=cause):
+        pb.Certificate.from_json(text.replace(old, new))

@@ -1,0 +1,99 @@
+"""Finding equal rows, and keeping the certificate true when they are copies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, stats
+from sklearn.datasets import load_iris
+from sklearn.neighbors import KNeighborsClassifier
+
+import pacbayes_nb as pb
+from pacbayes_nb.rows import codes, row_keys
+
+
+def certify(X, y, rng, **options):
+    split = pb.Split(X, y, rng=rng, **options)
+    model = split.design(KNeighborsClassifier(1).fit)
+    method = "chernoff" if "groups" in options else "binomial"
+    return split, model, split.open(model, method=method).certify()
+
+
+def test_keys_tell_rows_apart_exactly_as_their_values_do():
+    table = np.random.default_rng(0).choice([-2, -1, 0, 1, 2, 0.5], size=(20_000, 6))
+    expected = codes(np.unique(table, axis=0, return_inverse=True)[1].ravel())
+    forms = [table, table.tolist(), sparse.csr_array(table), table.reshape(-1, 2, 3), list(table)]
+    forms += [table.astype(str), pd.DataFrame(table).astype({0: str, 1: "category", 2: "Float32"})]
+    for form in forms:
+        assert np.array_equal(codes(row_keys(form)), expected)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        np.array([[0.0, np.nan], [-0.0, -np.nan], [np.nan, 0]]),
+        ["spam", "spam", "ham"],
+        [{"a": 1, "b": 2}, {"b": 2, "a": 1}, {"a": 2, "b": 1}],
+        [["to", "be"], ["to", "be"], ["or"]],
+        pd.DataFrame({"t": pd.to_datetime([None, None, "2020"]), "s": [pd.NA, None, None]}),
+        pd.Series(pd.to_datetime(["2020", "2020", "2021"], utc=True)),
+    ],
+)
+def test_the_first_two_rows_are_equal(rows):
+    assert codes(row_keys(rows)).tolist() == [0, 0, 1]
+
+
+@pytest.mark.filterwarnings("ignore:With confidence")
+@pytest.mark.parametrize(
+    ("shares", "copies"),
+    [
+        ([0.5, 0.5], [3, 3]),
+        ([0.9, 0.1], [1, 9]),
+        ([0.9, 0.1], [1, 2]),
+        ([0.8, 0.15, 0.05], [1, 4, 2]),
+    ],
+)
+@pytest.mark.parametrize("grouped", [False, True])
+def test_copies_of_noise_get_a_true_certificate(shares, copies, grouped):
+    """True both for the population before the copying and for the one after it."""
+    failures, trials, shares = 0, 25, np.array(shares)
+    for rng in np.random.default_rng(0).spawn(trials):
+        X, y = rng.random((1000, 2)), rng.choice(len(shares), 1000, p=shares)
+        rows = np.repeat(np.arange(1000), np.take(copies, y))
+        options = {"groups": np.arange(len(rows))} if grouped else {}
+        _, model, certificate = certify(X[rows], y[rows], rng, **options)
+        said = np.bincount(model.predict(rng.random((3000, 2))), minlength=len(shares)) / 3000
+        after = shares * copies / (shares @ copies)
+        failures += certificate.bound < max(1 - said @ shares, 1 - said @ after)
+    assert stats.binom.sf(failures - 1, trials, 0.1) > 1e-3  # two populations, delta for each
+
+
+def test_the_fresh_recheck_scores_rows_that_repeat_no_earlier_row():
+    rng = np.random.default_rng(1)
+    X, y = rng.integers(30, size=(400, 2)), rng.integers(2, size=400)
+    split, model, certificate = certify(X, y, 0)
+    order = np.concatenate([split.design_rows, split.evaluation_rows])
+    fresh = np.intersect1d(order[~pd.DataFrame(X[order]).duplicated()], split.evaluation_rows)
+    risk = np.mean(model.predict(X[fresh]) != y[fresh])
+    assert certificate.rechecks[0][1:] == pytest.approx((risk, len(fresh)))
+
+
+def test_a_natural_repeat_costs_little():
+    for seed in range(12):
+        guarded = certify(*load_iris(return_X_y=True), seed)[2]
+        declared = certify(*load_iris(return_X_y=True), seed, independent_repeats=True)[2]
+        assert declared.bound <= guarded.bound <= 1.1 * declared.bound
+
+
+def test_equal_rows_within_a_group_are_no_repeats():
+    rng, groups = np.random.default_rng(2), np.arange(300) // 3
+    X, y = rng.random((100, 2))[groups], rng.integers(2, size=100)[groups]
+    assert certify(X, y, 0, groups=groups)[2].rechecks == ()
+
+
+def test_a_table_with_no_fresh_row_names_the_cause_and_the_declaration():
+    X = np.random.default_rng(3).integers(2, size=(1000, 4))
+    with pytest.warns(UserWarning, match="repeat earlier rows.*independent_repeats=True"):
+        certificate = certify(X, X[:, 0], 0)[2]
+    assert certificate.bound == 1
+    assert pb.Certificate.from_json(certificate.to_json()) == certificate
+    assert certify(X, X[:, 0], 0, independent_repeats=True)[2].bound < 0.01

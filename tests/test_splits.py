@@ -1,0 +1,227 @@
+"""`Split`: what it hands out, what it charges, and what it refuses."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, stats
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+
+import pacbayes_nb as pb
+
+RNG = np.random.default_rng(0)
+X, Y = RNG.normal(size=(200, 3)), RNG.integers(2, size=200)
+
+
+def nearest(X, y):
+    return KNeighborsClassifier(1).fit(X, y)
+
+
+def signs(X, y):
+    return [lambda X, j=j: X[:, j] > 0 for j in range(3)]
+
+
+def test_design_sees_the_design_rows_and_no_others():
+    split = pb.Split(X, Y, n_evaluation=120, rng=0)
+    seen, labels = split.design(lambda X, y: (X, y))
+    assert np.array_equal(seen, X[split.design_rows])
+    assert np.array_equal(labels, Y[split.design_rows])
+    assert seen.base is None  # no way back to the whole table
+    assert sorted([*split.design_rows, *split.evaluation_rows]) == list(range(200))
+    assert split.n == len(split.evaluation_rows) == 120
+
+
+def test_the_hyperprior_is_charged():
+    split = pb.Split(X, Y, rng=0)
+    weighted = split.design(lambda X, y: pb.Prior(signs(X, y), [0.5, 0.25, 0.25]))
+    evaluation = split.open([split.design(signs), weighted], weights=[0.9, 0.1], delta=0.01)
+    joint = np.array([[0.1, 0, 0.2], [0.3, 0.4, 0]])
+    prior = np.array([[0.3] * 3, [0.05, 0.025, 0.025]])
+    rows = split.evaluation_rows
+    risks = ((X[rows] > 0) != Y[rows, None]).mean(axis=0)
+    certificate = evaluation.certify(joint)
+    kl = stats.entropy(joint.ravel(), prior.ravel())
+    assert certificate.selection == pytest.approx(stats.entropy([0.3, 0.7], [0.9, 0.1]))
+    expected = pb.kl_bound(empirical_risk=joint.sum(axis=0) @ risks, kl=kl, n=60, delta=0.01)
+    assert certificate.bound == pytest.approx(expected)
+    assert evaluation.certify().bound == min(evaluation.certify(j).bound for j in range(6))
+
+
+def test_what_was_frozen_cannot_be_changed_afterwards():
+    split, weights = pb.Split(X, Y, rng=0), np.array([0.2, 0.3, 0.5])
+    prior = split.design(lambda X, y: pb.Prior(signs(X, y), weights))
+    evaluation = split.open(prior)
+    before = evaluation.certify(0)
+    for array in (weights, prior.weights, evaluation.prior, evaluation.empirical_risks):
+        array[:] = [1, 0, 0]
+    assert evaluation.certify(0) == before
+    for late in (lambda: split.design(signs), lambda: split.open(prior)):
+        with pytest.raises(pb.LeakageError, match="Design every candidate first"):
+            late()
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"delta": 5},
+        {"weights": [0.5, 0.5]},
+        {"method": "catoni"},
+        {"loss": lambda y, predicted: np.mean(y != predicted)},
+        {"loss": lambda y, predicted: y + 7},
+        {"independent_fit": "no"},
+    ],
+)
+def test_a_mistaken_call_does_not_spend_the_split(mistake):
+    split = pb.Split(X, Y, rng=0)
+    model = split.design(nearest)
+    with pytest.raises(ValueError, match=r"delta|weights|constants|loss|True or False"):
+        split.open(model, **mistake)
+    assert split.open(model).n == 60
+
+
+def test_a_loss_that_leaves_its_range_on_evaluation_rows_spends_the_split():
+    y = np.arange(200.0)
+    split = pb.Split.from_rows(X, y, design_rows=range(100), evaluation_rows=range(100, 200))
+    model = split.design(lambda X, y: lambda X: np.zeros(len(X)))
+    with pytest.raises(ValueError, match="loss must lie"):
+        split.open(model, loss=np.subtract, loss_range=(0, 150))
+    with pytest.raises(pb.LeakageError):  # a range read off the error message would be a leak
+        split.open(model, loss=np.subtract, loss_range=(0, 199))
+
+
+def test_a_model_from_elsewhere_needs_a_declaration():
+    split, model = pb.Split(X, Y, n_evaluation=200, rng=0), nearest(X + 1, Y)
+    with pytest.raises(pb.LeakageError, match="did not come from"):
+        split.open(model)
+    certificate = split.open(model, independent_fit=True).certify()
+    assert "Earlier fitting" in certificate.premises.declared[0]
+
+
+def test_design_code_that_leans_on_earlier_fitting_is_refused():
+    scaler, model = StandardScaler().fit(X), nearest(X, Y)
+    warm = RandomForestClassifier(2, warm_start=True).fit(X, Y)
+    for build in (
+        lambda X, y: model,
+        lambda X, y: nearest(scaler.transform(X), y),
+        lambda X, y: warm.set_params(n_estimators=3).fit(X, y),
+    ):
+        split = pb.Split(X, Y, rng=0)
+        with pytest.raises(pb.LeakageError, match="fitted elsewhere"):
+            split.open(split.design(build))
+
+
+def test_design_code_may_refit_or_build_on_earlier_designs():
+    model, split = LogisticRegression().fit(X, Y), pb.Split(X, Y, rng=0)
+    first = split.design(model.fit)
+    second = split.design(lambda X, y: nearest(X, first.predict(X)))
+    first.predict(X[:5])
+    assert len(split.open([first, second]).predictors) == 2
+
+
+def test_refitting_on_all_rows_before_opening_is_refused():
+    split = pb.Split(X, Y, rng=0)
+    model = split.design(nearest).fit(X, Y)
+    with pytest.raises(pb.LeakageError, match="fitted again"):
+        split.open(model, independent_fit=True)
+
+
+def test_shuffling_the_table_in_place_is_noticed():
+    table = X.copy()
+    split = pb.Split(table, Y, rng=0)
+    model = split.design(nearest)
+    RNG.shuffle(table)
+    with pytest.raises(pb.LeakageError, match="changed in place"):
+        split.open(model)
+
+
+@pytest.mark.parametrize(
+    ("evaluation_rows", "cause"),
+    [
+        (range(100), "100 of the 100 evaluation rows"),
+        (range(93, 200), "7 of the 107"),
+        (np.arange(200) >= 99, "1 of the 101"),
+        ([-1, -150], "1 of the 2"),
+        ([150, 150, 151], "1 repeated positions"),
+        ([150, 200], "positions among 200"),
+        ([], "no evaluation rows"),
+    ],
+)
+def test_overlap_in_row_numbers_is_counted(evaluation_rows, cause):
+    with pytest.raises(ValueError, match=cause):
+        pb.Split.from_rows(X, Y, design_rows=range(100), evaluation_rows=evaluation_rows)
+
+
+FRAME = pd.DataFrame(X, columns=list("abc"))
+
+
+@pytest.mark.parametrize(
+    "again",
+    [X, X.tolist(), X.astype("float32"), sparse.coo_array(X), FRAME[list("cab")], X.astype(object)],
+)
+def test_the_training_table_as_hold_out_is_refused_in_any_form(again):
+    with pytest.raises(pb.LeakageError, match="200 of the 200"):
+        pb.Split.from_parts(design=(FRAME, Y), evaluation=(again, Y))
+
+
+def test_a_small_overlap_between_tables_is_counted_and_rechecked():
+    split = pb.Split.from_parts(design=(X[:110], Y[:110]), evaluation=(X[100:], Y[100:]))
+    certificate = split.open(split.design(nearest)).certify()
+    assert "10 of 100 evaluation rows repeat" in repr(certificate)
+    assert certificate.rechecks[0].n == 90
+
+
+def test_groups_are_kept_whole_and_count_once():
+    groups = np.sort(RNG.integers(40, size=200)).astype(str)
+    split = pb.Split(X, Y, groups=groups, n_evaluation=10, rng=0)
+    assert not set(groups[split.design_rows]) & set(groups[split.evaluation_rows])
+    model = split.design(nearest)
+    with pytest.raises(ValueError, match="chernoff"):
+        split.open(model, method="binomial")
+    certificate, rows = split.open(model).certify(), split.evaluation_rows
+    by_group = pd.Series(model.predict(X[rows]) != Y[rows]).groupby(groups[rows]).mean()
+    assert (certificate.n, certificate.empirical_risk) == pytest.approx((10, by_group.mean()))
+    assert "within a new group" in certificate.sentence
+
+
+def test_a_group_on_both_sides_is_refused():
+    groups = np.arange(200) // 30
+    with pytest.raises(pb.LeakageError, match="1 groups"):
+        pb.Split.from_rows(X, Y, groups=groups, design_rows=[0], evaluation_rows=[1, 50])
+    with pytest.raises(pb.LeakageError, match="1 groups"):
+        pb.Split.from_parts(
+            design=(X[:100], Y[:100], groups[:100]), evaluation=(X[100:], Y[100:], groups[100:])
+        )
+
+
+def test_several_splits_each_pay_their_share_of_delta():
+    opened = pb.Split.open_several(X, Y, nearest, splits=5, rng=0, method="binomial")
+    assert len({each.losses.tobytes() for each in opened}) == 5
+    for each in opened:
+        errors = each.losses.sum()
+        assert each.certify().bound == pytest.approx(stats.beta.isf(0.01, errors + 1, 60 - errors))
+
+
+def test_several_splits_cannot_share_one_model():
+    with pytest.raises(pb.LeakageError, match="fitted again"):
+        pb.Split.open_several(X, Y, KNeighborsClassifier(1).fit, splits=2, rng=0)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"y": Y[:-1]}, "y has 199"),
+        ({"y": np.where(Y, np.nan, 0)}, "y has .* missing"),
+        ({"groups": [None] + ["a"] * 199}, "groups has 1 missing"),
+        ({"groups": ["a"] * 200}, "Too few groups"),
+        ({"n_evaluation": 201}, "Too few rows"),
+        ({"n_evaluation": 0}, "n_evaluation"),
+        ({"n_evaluation": 20.5}, "n_evaluation"),
+        ({"X": {"a": X}}, "X must be"),
+        ({"rng": "seed"}, "rng"),
+    ],
+)
+def test_bad_input(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        pb.Split(**{"X": X, "y": Y, **change})
