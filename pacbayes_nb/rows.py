@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Positions', 'Keys', 'as_rows', 'length', 'take', 'codes', 'is_missing', 'row_keys']
 
-# %% ../nbs/4_toolbox/16_rows.ipynb #8c3c4141
+# %% ../nbs/4_toolbox/16_rows.ipynb #78861892
 import math
+from hashlib import blake2b
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -53,7 +54,7 @@ def codes(values: NDArray[Any]) -> Positions:
     _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
     return np.asarray(first.argsort().argsort()[inverse])
 
-# %% ../nbs/4_toolbox/16_rows.ipynb #2178e8dc
+# %% ../nbs/4_toolbox/16_rows.ipynb #eb9acead
 def _scramble(bits: Keys) -> Keys:
     """Spread every bit over the whole word, in place. Zero stays zero."""
     bits ^= bits >> np.uint64(32)
@@ -81,9 +82,11 @@ def is_missing(value: Any) -> bool:
 
 
 def _as_number(value: Any) -> float:
-    """A stand-in number, equal for equal values."""
+    """A stand-in number, equal for equal values and the same in every process."""
     if isinstance(value, str):
-        return float(hash(value))
+        return float(
+            int.from_bytes(blake2b(value.encode(errors="replace"), digest_size=6).digest())
+        )
     if isinstance(value, Real | np.bool_):
         return float(value)
     return math.nan if is_missing(value) else float(int(joblib.hash(value), 16))
