@@ -47,9 +47,9 @@ class DiagonalGaussian:
     def __repr__(self) -> str:
         return f"DiagonalGaussian on weights of shape {self.mean.shape}"
 
-# %% ../nbs/3_in_practice/14_gaussian.ipynb #947975ad
+# %% ../nbs/3_in_practice/14_gaussian.ipynb #7ffc6a90
 def _margins(posterior: DiagonalGaussian, X: Array, y: NDArray[np.intp]) -> tuple[Array, Array]:
-    """Each row's m_c, infinite at its own class, and the denominators of the m_c."""
+    """Each row's m_k, infinite at its own class, and the denominators of the m_k."""
     own = np.arange(len(y)), y
     scores, variances = X @ posterior.mean.T, X**2 @ (posterior.std**2).T
     spreads = np.sqrt(variances[own][:, None] + variances)

@@ -24,7 +24,7 @@ def _sides(pivot: float, loss_range: tuple[float, float]) -> tuple[float, float,
     middle = checks.single("pivot", checks.strictly_within("pivot", pivot, ends[0], ends[1], cure))
     return float(ends[0]), middle, float(ends[1])
 
-# %% ../../nbs/3_in_practice/12_split_kl.ipynb #cff767a7
+# %% ../../nbs/3_in_practice/12_split_kl.ipynb #746cce3a
 def split_kl_bound(
     *,
     above: ArrayLike,
@@ -45,7 +45,7 @@ def split_kl_bound(
     plus, minus = checks.nonnegative("above", above), checks.nonnegative("below", below)
     _, kl, n, delta = checks.bound_inputs(0.0, kl, n, delta, above=plus, below=minus)
     plus, minus = plus / (b - mu), minus / (mu - a)
-    if np.max(plus + minus) > 1 + 1e-12:
+    if np.max(plus + minus) > 1 + 1e-6:  # allows for means taken in single precision
         raise ValueError(
             "above and below are too large to come from losses in loss_range. Pass the means of "
             "max(0, loss - pivot) and max(0, pivot - loss) over all observations."
