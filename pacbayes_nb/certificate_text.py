@@ -18,7 +18,7 @@ from .display import Table, confidence, html_text, round_up
 if TYPE_CHECKING:
     from pacbayes_nb.certificates import Certificate
 
-# %% ../nbs/4_toolbox/14_certificate_text.ipynb #ad4c640a
+# %% ../nbs/4_toolbox/14_certificate_text.ipynb #828f6d68
 def describe(predictor: object) -> str:
     """A short name for a predictor or a loss, the same on every run."""
     if steps := getattr(predictor, "steps", None):
@@ -36,15 +36,15 @@ def sentence(c: "Certificate") -> str:
     )
     if c.vacuous:
         claim += " That is the largest loss possible, so the certificate says nothing."
-    if c.bound > (plain := c.bound_at(c.empirical_risk, c.kl, c.n)):
+    if c.bound > (plain := c.before_rechecks):
         claim += (
             f" Some evaluation rows repeat earlier rows, which raised the bound from "
-            f"{round_up(float(plain))}. If equal rows are separate observations and not copies, "
+            f"{round_up(plain)}. If equal rows are separate observations and not copies, "
             "declare independent_repeats=True."
         )
     return claim
 
-# %% ../nbs/4_toolbox/14_certificate_text.ipynb #ed75ba88
+# %% ../nbs/4_toolbox/14_certificate_text.ipynb #07b81d46
 def _costs(c: "Certificate") -> Table:
     rows: list[tuple[str, str, str]] = [("empirical risk", "", round_up(c.empirical_risk))]
     total = c.empirical_risk
@@ -55,6 +55,12 @@ def _costs(c: "Certificate") -> Table:
 
 
 def _delta(c: "Certificate") -> str:
+    free = " The rechecks cost none, since the largest bound is kept." * c.rechecked
+    if c.blocks:
+        return (
+            f"All of {c.delta:g} goes to the sequential bound (Theorem 3.20.2), on one event that "
+            f"covers every mixture of the models.{free}"
+        )
     method = METHODS[c.method]
     constants = "".join(f", {name} = {value:g}" for name, value in c.constants.items())
     bound = f"the {method.title} (Theorem {method.theorem}{constants})"
@@ -66,7 +72,7 @@ def _delta(c: "Certificate") -> str:
     else:
         covers = "" if method.single else ", on one event that covers every posterior"
         text = f"All of {c.delta:g} goes to {bound}{covers}."
-    return text + " The rechecks cost none, since the largest bound is kept." * bool(c.rechecks)
+    return text + free
 
 
 def _premises(c: "Certificate") -> dict[str, tuple[str, ...]]:

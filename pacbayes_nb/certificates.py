@@ -6,7 +6,7 @@
 __all__ = ['RANDOMISED', 'SAME_POSTERIOR', 'Premises', 'Stage', 'Recheck', 'Certificate', 'blank_certificate', 'check_losses',
            'covered', 'mean_under', 'certify']
 
-# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #10b8605b
+# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #d7bc4133
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import certificate_files, certificate_text, checks
+from .bounds.block_scores import BlockScores, Settled, settle
 from .bounds.named import METHODS
 from .checks import EPS, Floats
 from .divergences import kl_divergence
@@ -50,7 +51,7 @@ class Recheck(NamedTuple):
     empirical_risk: float
     n: int
 
-# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #ab68174d
+# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #b2655aed
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Certificate:
     """An upper bound on a risk, with its inputs and its premises (chapter 2.3).
@@ -58,6 +59,7 @@ class Certificate:
     `certify`, `Split` and `CertifiedClassifier` make certificates. `bound` and `empirical_risk`
     are in the units of the loss, whose limits are `loss_range`. `n` counts rows or groups, as
     `unit` says. `selection` is the part of `kl` that paid for a choice among commitments.
+    The method "sequential" computes its bound from `blocks` (chapter 3.20).
     """
 
     predictor: str
@@ -72,16 +74,29 @@ class Certificate:
     loss_range: tuple[float, float] = (0.0, 1.0)
     unit: str = "row"
     rechecks: tuple[Recheck, ...] = ()
+    blocks: tuple[BlockScores, ...] = ()
     flow: tuple[Stage, ...] = ()
     premises: Premises = field(default_factory=Premises)
 
     def __post_init__(self) -> None:
         for name, value in _checked_fields(self).items():
             object.__setattr__(self, name, value)
-        self.bound_at(self.empirical_risk, self.kl, self.n)  # the bound checks its own constants
+        if self.blocks:
+            _check_blocks(self)
+        else:
+            self.bound_at(self.empirical_risk, self.kl, self.n)  # the bound checks its constants
+
+    @property
+    def mixture(self) -> Settled:
+        """The bound and the models' weights, for the method "sequential"."""
+        if not self.blocks:
+            raise ValueError("Only a certificate with method='sequential' describes a mixture.")
+        return settle(self.blocks, self.delta, self.unit == "row")
 
     def bound_at(self, empirical_risk: Floats, kl: Floats, n: int) -> Floats:
         """What this certificate's method, delta and loss range give for other inputs."""
+        if self.blocks:
+            raise ValueError("A sequential bound needs every block's errors; use mixture_bound.")
         low, high = self.loss_range
         scaled = METHODS[self.method].function(
             empirical_risk=(empirical_risk - low) / (high - low),
@@ -106,8 +121,22 @@ class Certificate:
     @property
     def bound(self) -> float:
         """The certified risk: the largest of the bound on all rows and its rechecks."""
+        if self.blocks:
+            return self.mixture.bound
         again = [self.recheck_at(each.empirical_risk, self.kl, each.n) for each in self.rechecks]
         return float(np.max([self.bound_at(self.empirical_risk, self.kl, self.n), *again]))
+
+    @property
+    def before_rechecks(self) -> float:
+        """The bound on all the evaluation rows, which copies could flatter."""
+        if self.blocks:
+            return self.mixture.before_rechecks
+        return float(self.bound_at(self.empirical_risk, self.kl, self.n))
+
+    @property
+    def rechecked(self) -> bool:
+        """Whether repeated rows called for rechecks."""
+        return bool(self.rechecks or self.blocks[1:])
 
     @property
     def vacuous(self) -> bool:
@@ -122,8 +151,11 @@ class Certificate:
         if self.kl > self.selection:
             terms[f"KL from the prior, {self.kl - self.selection:.4g} nats"] = self.kl
         risk = self.empirical_risk
-        totals = {term: float(self.bound_at(risk, kl, self.n)) for term, kl in terms.items()}
-        return totals | ({"rechecks without repeats": self.bound} if self.rechecks else {})
+        totals = {
+            term: self.before_rechecks if kl == self.kl else float(self.bound_at(risk, kl, self.n))
+            for term, kl in terms.items()
+        }
+        return totals | ({"rechecks without repeats": self.bound} if self.rechecked else {})
 
     @property
     def sentence(self) -> str:
@@ -157,12 +189,12 @@ class Certificate:
         """Read a file that `save` wrote."""
         return Certificate.from_json(Path(path).read_bytes())
 
-# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #54683102
+# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #ff42f63c
 def _checked_fields(c: Certificate) -> dict[str, Any]:
     """The numbers in a certificate, checked and made plain."""
-    checks.one_of("method", c.method, METHODS)
+    checks.one_of("method", c.method, [*METHODS, "sequential"] if c.blocks else METHODS)
     checks.one_of("unit", c.unit, ["row", "group"])
-    if set(c.constants) != set(needed := METHODS[c.method].constants):
+    if set(c.constants) != set(needed := () if c.blocks else METHODS[c.method].constants):
         wanted = ", ".join(f"{name!r}: ..." for name in needed)
         raise ValueError(f"method={c.method!r} takes constants={{{wanted}}}, not {c.constants}.")
     ends = checks.finite("loss_range", c.loss_range)
@@ -190,8 +222,19 @@ def _checked_fields(c: Certificate) -> dict[str, Any]:
     }
 
 
+def _check_blocks(c: Certificate) -> None:
+    """A sequential certificate's summary must be that of its blocks."""
+    fixed = (c.method, c.kl, c.loss_range, c.rechecks) == ("sequential", 0, (0, 1), ())
+    sizes, weights = c.blocks[0].sizes, c.mixture.weights
+    if not (fixed and min(sizes) > 0 and c.n == sum(sizes)) or not math.isclose(
+        c.empirical_risk, c.blocks[0].average(weights), rel_tol=1e-6
+    ):
+        raise ValueError("the method, kl, n, loss or empirical_risk does not match the blocks.")
+
+
 def _from_fields(fields: dict[str, Any]) -> Certificate:
     stored = fields.pop("bound")
+    fields["blocks"] = tuple(BlockScores(**entry) for entry in fields.get("blocks", ()))
     fields["rechecks"] = tuple(Recheck(**entry) for entry in fields["rechecks"])
     fields["flow"] = tuple(Stage(**entry) for entry in fields["flow"])
     fields["premises"] = Premises(**fields["premises"])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CertifiedClassifier']
 
-# %% ../nbs/3_in_practice/08_classifier.ipynb #8b6a50f7
+# %% ../nbs/3_in_practice/08_classifier.ipynb #de858b81
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
+from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -25,11 +26,13 @@ from . import checks
 from .certificate_text import describe
 from .certificates import Certificate, Premises
 from .fitting import class_names, fitted_parts
-from .partition import LeakageError, refuse_missing
+from .mixtures import Mixture
+from .partition import LeakageError, Part, refuse_missing, whole_table
 from .rows import as_rows, take
+from .sequences import Blocks
 from .splits import INDEPENDENT_FIT, Split
 
-# %% ../nbs/3_in_practice/08_classifier.ipynb #a70cb273
+# %% ../nbs/3_in_practice/08_classifier.ipynb #a0e4fe1c
 def _labels(y: Any) -> Any:
     """`y` as a plain vector of class labels."""
     if y is None:
@@ -54,10 +57,25 @@ def _fit_all(candidates: list[Any], n_jobs: int | None, X: Any, y: Any) -> list[
     return list(Parallel(n_jobs)(delayed(each.fit)(next(copies), y) for each in candidates))
 
 
-def _offers(name: str) -> Callable[[Any], bool]:
-    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), name)
+def _fit_copies(models: list[Any], parts: list[Part], n_jobs: int | None) -> list[Any]:
+    pairs = zip(models, parts, strict=True)
+    return list(Parallel(n_jobs)(delayed(deepcopy(each).fit)(*part.data()) for each, part in pairs))
 
-# %% ../nbs/3_in_practice/08_classifier.ipynb #64505d56
+
+def _name(model: Any, settings: dict[str, Any]) -> str:
+    chosen = ", ".join(f"{name}={describe(value)}" for name, value in settings.items())
+    return describe(model) + f" with {chosen}" * bool(chosen)
+
+
+def _offers(name: str) -> Callable[[Any], bool]:
+    def check(self: Any) -> bool:
+        model = getattr(self, "estimator_", self.estimator)
+        member = model.estimators_[-1] if isinstance(model, Mixture) else model
+        return hasattr(member, name) and (self.method != "sequential" or hasattr(Mixture, name))
+
+    return check
+
+# %% ../nbs/3_in_practice/08_classifier.ipynb #c46b55db
 class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fit a classifier, and certify the error rate of the very predictor it keeps (chapter 3.8).
 
@@ -73,12 +91,15 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         The probability that the certificate is false.
     method
         "holdout" scores one fitted model on held-out rows. It uses the exact binomial bound or,
-        with groups, the Chernoff bound.
+        with groups, the Chernoff bound. "sequential" fits eight models on growing prefixes, scores
+        each on the next block, and keeps a mixture that draws one of them for each row (chapter
+        3.20). Its certificate is usually a little tighter.
     n_evaluation
-        How many rows (or groups) to hold out or, if below 1, what share of them.
+        How many rows (or groups) to score or, if below 1, what share of them. The default is 0.3
+        for "holdout" and 0.5 for "sequential".
     param_grid
         Candidates, as for `GridSearchCV`. The best on the evaluation rows is kept, and the choice
-        is paid for by a uniform hyper-prior.
+        is paid for by a uniform hyper-prior. "sequential" chooses within its first block, for free.
     independent_repeats
         Declare that equal rows are separate observations, not copies (chapter 3.7).
     independent_fit
@@ -97,7 +118,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         *,
         delta: float = 0.05,
         method: str = "holdout",
-        n_evaluation: float = 0.3,
+        n_evaluation: float | None = None,
         param_grid: Any = None,
         independent_repeats: bool = False,
         independent_fit: bool = False,
@@ -116,14 +137,15 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit and certify. With `groups`, the risk is the error rate within a new group."""
-        checks.one_of("method", self.method, ["holdout"])
+        checks.one_of("method", self.method, ["holdout", "sequential"])
         checks.single("delta", checks.delta(self.delta))
         split_seed, model_seed = check_random_state(self.random_state).randint(2**31 - 1, size=2)
         grid = list(ParameterGrid({} if self.param_grid is None else self.param_grid))
         origin = self._origin(grid)
         candidates = [self._candidate(settings, int(model_seed)) for settings in grid]
         data = as_rows("X", X), _labels(y), groups
-        certificate = self._fit_holdout(candidates, grid, *data, int(split_seed))
+        fit = self._fit_holdout if self.method == "holdout" else self._fit_sequential
+        certificate = fit(candidates, grid, *data, int(split_seed))
         premises = Premises(*(tuple(dict.fromkeys(p)) for p in certificate.premises.plus(origin)))
         self.certificate_ = replace(certificate, premises=premises)
         return self
@@ -167,7 +189,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         split = Split(
             X,
             y,
-            n_evaluation=self.n_evaluation,
+            n_evaluation=0.3 if self.n_evaluation is None else self.n_evaluation,
             groups=groups,
             independent_repeats=self.independent_repeats,
             rng=seed,
@@ -182,10 +204,34 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         )
         best = evaluation.best
         self.estimator_, self.best_params_ = evaluation.predictors[best], grid[best]
-        chosen = ", ".join(f"{name}={describe(value)}" for name, value in grid[best].items())
-        name = describe(self.estimator_) + f" with {chosen}" * bool(chosen)
         self.design_rows_, self.evaluation_rows_ = split.design_rows, split.evaluation_rows
-        return replace(evaluation.certify(best), predictor=name)
+        return replace(evaluation.certify(best), predictor=_name(self.estimator_, grid[best]))
+
+    def _fit_sequential(
+        self, candidates: list[Any], grid: list[Any], X: Any, y: Any, groups: Any, seed: int
+    ) -> Certificate:
+        blocks = Blocks(
+            whole_table(X, y, groups),
+            n_evaluation=0.5 if self.n_evaluation is None else self.n_evaluation,
+            independent_repeats=self.independent_repeats,
+            rng=seed,
+        )
+        _require_two_classes(y[blocks.design.rows], "design rows")
+        start = blocks.pilot_training
+        if len(np.unique(y[start.rows])) > 1:
+            pilots = _fit_copies(candidates, [start] * len(candidates), self.n_jobs)
+        else:  # any learner would answer with the one class that it had seen
+            pilots = [DummyClassifier().fit(*blocks.design.data())]
+        losses = [blocks.pilot_losses(pilot) for pilot in pilots]
+        best, prefixes = int(np.argmin(np.sum(losses, axis=1))), blocks.prefixes
+        models = _fit_copies([candidates[best]] * len(prefixes), prefixes, self.n_jobs)
+        certificate = blocks.certify(models, losses[best], self.delta)
+        weights, fresh = certificate.mixture.weights, self.independent_repeats
+        self.estimator_ = Mixture(models, weights, seed=seed + 1, fresh=fresh)
+        self.best_params_ = grid[best]
+        self.design_rows_, self.evaluation_rows_ = blocks.design.rows, blocks.evaluation.rows
+        drawn = f"a model drawn for each row from {len(models)} fits of "
+        return replace(certificate, predictor=drawn + _name(candidates[best], grid[best]))
 
     def predict(self, X: Any) -> Any:
         """The certified predictor's labels."""

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .checks import Array
 from .rows import Keys, Positions, codes
 
-# %% ../nbs/3_in_practice/07_repeats.ipynb #ebc3e91a
+# %% ../nbs/3_in_practice/07_repeats.ipynb #b6335cb0
 class Subset(NamedTuple):
     """The `units` that a recheck scores, and how many places it `filled` with the worst loss."""
 
@@ -24,7 +24,7 @@ class Subset(NamedTuple):
     filled: int = 0
 
 
-def _quotas(wanted: Array, available: Positions) -> Positions:
+def _quotas(wanted: Array, available: Positions, blocks: int) -> Positions:
     """Places for each class in the proportions `wanted`, as many as the fresh units can support."""
 
     def places(scale: float) -> Positions:
@@ -34,18 +34,19 @@ def _quotas(wanted: Array, available: Positions) -> Positions:
         """Roughly what these places would add to a bound. It looks at no loss."""
         quota = places(scale)
         size = quota.sum()
-        return (
-            float((np.maximum(quota - available, 0).sum() + size**0.5) / size) if size else np.inf
-        )
+        added = np.maximum(quota - available, 0).sum() + (size / blocks) ** 0.5
+        return float(added / size) if size else np.inf
 
     return places(min(np.unique(np.append(np.minimum(available / wanted, 1), 1)), key=cost))
 
 
-def _balanced(name: str, fresh: NDArray[np.bool_], classes: Positions, weights: Array) -> Subset:
+def _balanced(
+    name: str, fresh: NDArray[np.bool_], classes: Positions, weights: Array, blocks: int
+) -> Subset:
     """Fresh units, thinned so that the classes have the shares that `weights` gives them."""
     wanted = np.asarray(np.bincount(classes, weights), dtype=float)
     available = np.bincount(classes[fresh], minlength=len(wanted))
-    quota = _quotas(wanted, available)
+    quota = _quotas(wanted, available, blocks)
     # A fixed shuffle, since the user's own evaluation rows may be sorted.
     units = np.random.default_rng(0).permutation(np.flatnonzero(fresh))
     units = units[classes[units].argsort(kind="stable")]
@@ -53,7 +54,7 @@ def _balanced(name: str, fresh: NDArray[np.bool_], classes: Positions, weights: 
     kept = np.sort(units[rank < quota[classes[units]]])
     return Subset(name, kept, int(quota.sum()) - len(kept))
 
-# %% ../nbs/3_in_practice/07_repeats.ipynb #4d662360
+# %% ../nbs/3_in_practice/07_repeats.ipynb #93dc0255
 @dataclass(frozen=True, eq=False)
 class Repeats:
     """Which evaluation rows repeat an earlier one, and the rechecks that follow from that."""
@@ -72,24 +73,34 @@ class Repeats:
         return [float(values.mean()) if len(values) else worst for values in scored]
 
 
-def find_repeats(*, earlier: Keys, keys: Keys, units: Positions, labels: Keys) -> Repeats:
+def find_repeats(
+    *,
+    earlier: Keys,
+    keys: Keys,
+    units: Positions,
+    labels: Keys,
+    later: Keys | None = None,
+    blocks: int = 1,
+) -> Repeats:
     """Plan the rechecks for evaluation rows with the given features, units and labels.
 
     `earlier` holds the keys of the design rows. Rows within one unit may equal each other freely.
+    If the rows are one of several `blocks` (chapter 3.20), `later` holds the keys that follow.
     """
     _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
     fresh = ~np.isin(keys, earlier) & (units[first][kinds] == units)
-    if fresh.all():
+    if fresh.all() and later is None:
         return Repeats(fresh, units, ())
-    _, everywhere, copies = np.unique(
-        np.concatenate([keys, earlier]), return_inverse=True, return_counts=True
-    )
+    table = np.concatenate([keys, earlier] if later is None else [keys, earlier, later])
+    _, everywhere, copies = np.unique(table, return_inverse=True, return_counts=True)
     leaders = np.unique(units, return_index=True)[1]  # a unit's first row gives its class
     classes, shares = codes(labels[leaders]), 1 / copies[everywhere[leaders]]
     has_fresh = np.bincount(units, fresh) > 0
     subsets = (
         Subset("fresh", np.flatnonzero(has_fresh)),
-        _balanced("fresh, in the table's class mix", has_fresh, classes, np.ones(len(classes))),
-        _balanced("fresh, in the class mix before copying", has_fresh, classes, shares),
+        _balanced(
+            "fresh, in the table's class mix", has_fresh, classes, np.ones(len(classes)), blocks
+        ),
+        _balanced("fresh, in the class mix before copying", has_fresh, classes, shares, blocks),
     )
     return Repeats(fresh, units, subsets)

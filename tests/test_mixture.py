@@ -1,6 +1,7 @@
 """The bound for a mixture of sequential models."""
 
 from functools import cache
+from itertools import product
 
 import mpmath
 import numpy as np
@@ -123,3 +124,14 @@ def test_blocks_without_rows_give_no_evidence():
 def test_bad_input_names_its_cause(change, cause):
     with pytest.raises(ValueError, match=cause):
         pb.mixture_bound(**INPUTS | change)
+
+
+@pytest.mark.parametrize("delta", [0.05, 0.5, 0.9])
+@pytest.mark.parametrize("sure", [0, 3, 9])
+def test_coverage_when_rows_differ_in_risk(sure, delta):
+    """Of twelve rows, `sure` always err and one or more of the rest err by chance."""
+    inputs = dict(block_sizes=[12], c=[], delta=delta, unequal_risks=True)
+    bounds = np.array([pb.mixture_bound(errors=[k], **inputs).bound for k in range(13)])
+    for coins, p in product(range(1, 13 - sure), np.linspace(0.01, 0.99, 25)):
+        fails = bounds[sure : sure + coins + 1] < (sure + coins * p) / 12
+        assert stats.binom.pmf(np.arange(coins + 1), coins, p) @ fails <= delta
