@@ -341,11 +341,12 @@ def two_predictor_excess(form: str, risks: Any, n: int, lam: float) -> dict[str,
         "log Z": np.log(np.exp(gap(r, true)).mean(axis=1)),
     }
 
-# %% ../nbs/3_in_practice/02_worst_posterior.ipynb #2020fb05
+# %% ../nbs/3_in_practice/02_worst_posterior.ipynb #bf0bd64f
 def all_posteriors(form: str, *, worst: bool, n: int = 30, delta: float = 0.05) -> Study:
     """Certify the worst posterior, or the predictor with fewer errors, by the bound `form`."""
     true, prior, lam = [0.5, 0.3], [0.5, 0.5], planned_lambda(n, delta)
-    problem, known = pb.IndependentErrors(true), {}
+    problem = pb.IndependentErrors(true)
+    known: dict[int, float] = {}
 
     def certify(risks: Any) -> tuple[Any, Any]:
         given: dict[str, Any] = {"empirical_risks": risks, "true_risks": true, "prior": prior}

@@ -43,9 +43,9 @@ def worst_hoeffding_posterior(
     posterior = np.exp(tilted - tilted.max())
     return WorstPosterior(posterior / posterior.sum(), float(logsumexp(tilted)))
 
-# %% ../nbs/3_in_practice/02_worst_posterior.ipynb #23359be0
+# %% ../nbs/3_in_practice/02_worst_posterior.ipynb #bc35a210
 def _climb(q: Array, p: Array, r: Array, true: Array, prior: Array, n: int) -> tuple[Array, Array]:
-    """One round from each pair (q, p): the tilted posteriors, a row for each, and their excesses."""
+    """One round from each pair (q, p): a row of weights for each, and their excesses."""
     p = np.clip(p, 1e-300, 1 - 1e-16)  # at the ends the slopes are infinite
     q = np.clip(q, 1e-300, p)
     exponent = np.outer((p - q) / (p * (1 - p)), true) - np.outer(logit(p) - logit(q), r)

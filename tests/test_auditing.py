@@ -16,7 +16,7 @@ WEIGHTS = {"posterior": [0.5, 0.5], "prior": [0.9, 0.1]}
 MIXED = {"posterior": [0.1, 0.9], "prior": [0.9, 0.1], "losses": [[0, 1]] * 10}
 CHOICE = {"bound": 0.0854, "empirical_risk": 0.02, "kl": LOG4, "n": 200, "delta": 0.05}
 SAME_ROWS = {"posterior_rows": range(120), "evaluation_rows": range(120)}
-CONSTANTS = {"hoeffding": {"lam": 61.7}, "catoni": {"c": 0.437}}
+CONSTANTS = {"hoeffding": {"lam": 8.37}, "catoni": {"c": 0.437}}
 
 
 def status(check, **given):
@@ -201,7 +201,7 @@ def test_selection(change, expected):
         ({"bound": "16.4%", "empirical_risk": "5%", "delta": "5%"}, "passed"),
         ({"bound": 0.3}, "passed"),
         ({"bound": 0.1612, "method": "kl"}, "passed"),  # the exact moment
-        ({"bound": 0.16, "method": "kl"}, "unknown"),
+        ({"bound": 0.155, "method": "kl"}, "unknown"),
         ({"bound": 0.1254, "method": "kl"}, "failed"),
         ({"bound": 0.1, "method": "kl"}, "failed"),
         ({"bound": 0.1254}, "unknown"),
