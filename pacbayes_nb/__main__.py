@@ -24,8 +24,9 @@ from .display import Table
 from .studies import STUDIES
 from .trials import checked_trials
 
-# %% ../nbs/4_toolbox/12_command.ipynb #acf98d30
-_TRIALS, _SLOW_TRIALS = 20_000, 1000
+# %% ../nbs/4_toolbox/12_command.ipynb #2475c538
+_TRIALS = 20_000
+_SLOW_TRIALS, _SETTLING_TRIALS = 1000, 3000  # at delta = 0.05, no count in 3,000 is inconclusive
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -39,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
         "--slow-trials",
         type=int,
         help="trials for the studies that run one sample at a time, such as those that fit models "
-        f"(default: --trials, up to {_SLOW_TRIALS})",
+        f"(default: --trials, up to {_SLOW_TRIALS}, or {_SETTLING_TRIALS} if that is inconclusive)",
     )
     add("--seed", type=int, default=0, help="the seed (default %(default)s)")
     add("--jobs", type=int, default=1, help="workers, or -1 for one per core (default 1)")
@@ -121,15 +122,17 @@ def _start_workers(jobs: int) -> None:
         signal.signal(signal.SIGINT, handler)
     list(started)
 
-# %% ../nbs/4_toolbox/12_command.ipynb #fa630301
+# %% ../nbs/4_toolbox/12_command.ipynb #b817e6c9
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = _parser()
     args = parser.parse_args(arguments)
     try:
         trials = checked_trials(args.trials)
-        slow = min(trials, _SLOW_TRIALS) if args.slow_trials is None else args.slow_trials
-        slow, names = checked_trials(slow), _choose(args.only or ["*"])
+        names = _choose(args.only or ["*"])
+        slow = sorted({min(trials, _SLOW_TRIALS), min(trials, _SETTLING_TRIALS)})
+        if args.slow_trials is not None:
+            slow = [checked_trials(args.slow_trials)]
         if args.seed < 0 or args.jobs == 0:
             raise ValueError("--seed cannot be negative, and --jobs cannot be 0.")
     except ValueError as error:
@@ -146,7 +149,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             [name for name in names if name not in skipped], unit="study", leave=False
         ):
             study = STUDIES[name].build()
-            outcomes[name] = study.run(trials if study.batch else slow, args.seed, args.jobs)
+            for count in [trials] if study.batch else slow:
+                outcomes[name] = study.run(count, args.seed, args.jobs)
+                if outcomes[name].agreement != "inconclusive":
+                    break
     except KeyboardInterrupt:
         interrupted = True
 

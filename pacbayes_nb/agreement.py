@@ -19,7 +19,7 @@ from .coverage import Procedure, TrialError, coverage_study
 from .problems import Problem
 from .trials import Interval, Tally, checked_trials, root_seed, run_blocks, stream
 
-# %% ../nbs/4_toolbox/09_agreement.ipynb #2241522b
+# %% ../nbs/4_toolbox/09_agreement.ipynb #cd807c3d
 Batch: TypeAlias = Callable[[int, Generator], Floats]
 
 
@@ -34,7 +34,7 @@ class Study:
     n: int
     delta: float
     exact: float | None = None  # the failure probability, where it can be computed
-    between: tuple[float, float] | None = None  # otherwise, proved limits on it
+    between: tuple[float, float] | None = None  # otherwise, the limits that its chapter gives
     batch: Batch | None = None  # batch(trials, rng) gives the slack of that many trials
     width: int = 1  # about how many numbers one batched trial holds
 
@@ -66,8 +66,8 @@ def _batch_failures(batch: Batch, seed: int, block: range) -> int:
         raise TrialError(f"Trials {block.start} to {block[-1]} did not each give a number.")
     return int(np.count_nonzero(slack < 0))
 
-# %% ../nbs/4_toolbox/09_agreement.ipynb #e315a75d
-FALSE_ALARM = 1e-6
+# %% ../nbs/4_toolbox/09_agreement.ipynb #839a46d1
+FALSE_ALARM = 5e-7
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -36,7 +36,7 @@ def stream(seed: int, number: int) -> Generator:
     """The random stream with the given number."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
 
-# %% ../nbs/4_toolbox/07_trials.ipynb #b2a332d9
+# %% ../nbs/4_toolbox/07_trials.ipynb #0c4dccd2
 _Result = TypeVar("_Result")
 
 MAX_TRIALS = 10**7
@@ -64,7 +64,7 @@ def run_blocks(
 
     # Passing disable=False would override the TQDM_DISABLE environment variable.
     quiet: dict[str, Any] = {} if progress else {"disable": True}
-    with tqdm(total=trials, unit="trial", delay=2, leave=False, **quiet) as bar:
+    with tqdm(total=trials, unit="trial", delay=2, mininterval=0.5, leave=False, **quiet) as bar:
         results = Parallel(n_jobs, return_as="generator")(map(delayed(work), blocks()))
         for block, outcome in zip(blocks(), results, strict=True):
             bar.update(len(block))

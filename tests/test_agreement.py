@@ -51,9 +51,13 @@ def test_false_alarms_are_as_rare_as_promised(exact, trials):
     assert stats.binom.pmf(alarms, trials, exact).sum() <= FALSE_ALARM
 
 
+def test_three_thousand_trials_are_never_inconclusive():
+    assert all(outcome(k, 3000, kind="unproved").agreement == "no theory" for k in range(3001))
+
+
 def test_a_whole_run_raises_a_false_alarm_less_than_once_in_ten_thousand():
     assert len(STUDIES) < 100
-    assert len(STUDIES) * FALSE_ALARM < 1e-4
+    assert 2 * len(STUDIES) * FALSE_ALARM < 1e-4  # the command runs a study at most twice
 
 
 @pytest.mark.parametrize("slack", [lambda trials: np.full(trials, np.nan), lambda trials: 1.0])

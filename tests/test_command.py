@@ -60,6 +60,18 @@ def test_studies_without_a_batch_have_their_own_count(records, plain_study):
         assert records("--only", "plain", *arguments)["plain"]["trials"] == trials
 
 
+def test_an_inconclusive_slow_study_gets_more_trials_unless_told_otherwise(records, monkeypatch):
+    def attains_delta(losses, rng):
+        return [1], float(rng.random() >= 0.05)
+
+    study = replace(kl_fixed_predictor(), procedure=attains_delta, exact=0.05, batch=None)
+    monkeypatch.setitem(STUDIES, "sharp", Entry("9.1", lambda: study, None))
+    (row,) = records("--only", "sharp").values()
+    assert (row["trials"], row["result"]) == (3000, "agrees")
+    (row,) = records("--only", "sharp", "--slow-trials", "1000").values()
+    assert (row["trials"], row["result"]) == (1000, "inconclusive")
+
+
 def test_only_takes_names_patterns_chapters_and_parts(capsys):
     def chapters(*patterns):
         assert main(["--list", "--only", *patterns]) == 0

@@ -141,3 +141,11 @@ def test_coins_attain_the_moment_and_other_losses_stay_below_it():
     assert moment(np.array([0.8, 0, 0.2])) == pytest.approx(pb.kl_moment(n))
     for chances in np.random.default_rng(0).dirichlet(np.ones(3), size=50):
         assert 1 < moment(chances) < pb.kl_moment(n)
+
+
+def test_coins_of_unequal_bias_stay_below_the_moment():
+    tosses = np.array(list(product([0, 1], repeat=6)))
+    for biases in np.random.default_rng(0).beta(0.5, 0.5, size=(200, 6)):
+        chances = np.where(tosses, biases, 1 - biases).prod(axis=1)
+        gaps = pb.binary_kl(tosses.mean(axis=1), biases.mean())
+        assert chances @ np.exp(6 * gaps) < pb.kl_moment(6)
