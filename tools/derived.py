@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -37,14 +38,17 @@ def contents() -> str:
     for folder, group in groupby(PAGES, key=lambda page: page.path.parent.name):
         pages = list(group)
         if folder.endswith("toolbox"):
-            links = ", ".join(f"[{page.title}]({page})" for page in pages)
-            blocks.append(
-                f"The **toolbox** holds what the chapters use and a reader may skip: {links}."
-            )
+            note = "holds what the chapters use and a reader may skip, such as the input checks."
+            blocks.append(f"The [toolbox]({pages[0]}) {note}")
         elif folder in names:
             rows = [f"| [{page.title}]({page}) | {page.summary} |" for page in pages]
             blocks.append("\n".join([f"| {names[folder]} | |", "|---|---|", *rows]))
     return "\n\n".join(blocks)
+
+
+def wrapped(text: str) -> str:
+    """Printed text, with long lines broken as a terminal would break them."""
+    return "\n".join(textwrap.fill(line, 88) for line in text.splitlines())
 
 
 def readme(index: Any) -> Iterator[str]:
@@ -66,7 +70,7 @@ def readme(index: Any) -> Iterator[str]:
             if "image/png" in data:
                 yield f"![{marks['fig-alt'][1:-1]}]({FIGURE.relative_to(ROOT).as_posix()})"
             else:
-                yield f"```text\n{data['text/plain'].rstrip()}\n```"
+                yield f"```text\n{wrapped(data['text/plain'])}\n```"
 
 
 def files() -> dict[Path, bytes]:

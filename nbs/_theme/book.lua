@@ -25,6 +25,14 @@ function Link(link)
   return link
 end
 
+-- A single printed line may wrap. Several lines may be columns, which have to scroll.
+function CodeBlock(block)
+  if #block.classes == 0 and not block.text:find("\n") then
+    block.classes:insert("sentence")
+    return block
+  end
+end
+
 -- A table takes the widths of its content, and scrolls by itself on a narrow screen.
 function Table(grid)
   for _, column in ipairs(grid.colspecs) do
