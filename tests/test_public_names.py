@@ -10,10 +10,15 @@ import pacbayes_nb as pb
 from tools.book import CHAPTERS
 
 PUBLIC = """
-    BetaLosses CoverageStudy FiniteTable GaussianClasses IndependentErrors NoisyThresholds Problem
-    TrialError binary_kl catoni_bound coverage_study empirical_risks gibbs_posterior gibbs_risk
-    hoeffding_bound hyperprior_kl kl_bound kl_budget kl_divergence kl_inverse_lower
-    kl_inverse_upper kl_moment point_mass
+    AuditReport BetaLosses Certificate CoverageStudy DiagonalGaussian Evaluation Finding FiniteTable
+    GaussianClasses IndependentErrors LeakageError NoisyThresholds Prior Problem Split TrialError
+    audit best_joint_posterior best_of_bounds best_posterior binary_kl binomial_bound catoni_bound
+    catoni_grid_bound certify certify_gaussian_linear chernoff_bound coverage_study cross_fit_bound
+    empirical_risks gibbs_posterior gibbs_risk hoeffding_bound hyperprior_kl kl_bound kl_budget
+    kl_divergence kl_inverse_lower kl_inverse_upper kl_moment lambda_bound mcallester_bound
+    mixture_bound point_mass private_choice private_prior_bound quadratic_bound recursive_bound
+    refined_pinsker_bound rows_needed sample_risk sampled_kl_bound selection_cost sequential_bound
+    split_kl_bound worst_hoeffding_posterior worst_kl_posterior zero_one
 """
 HEAVY = {"nbdev", "fastcore", "IPython", "ipykernel", "jupyter_core", "matplotlib", "sklearn"}
 
