@@ -87,7 +87,7 @@ def call(name: str, function: Any) -> str:
         return f"{name}: {ast.unparse(node.returns)}"
     node.args.args = [arg for arg in node.args.args if arg.arg not in ("self", "cls")]
     # Split at the commas that stand outside brackets.
-    arguments = re.split(r", (?![^\[(]*[\])])", ast.unparse(node.args))
+    arguments = re.split(r", (?![^\[(]*[\])])", ast.unparse(node.args).replace("=", " = "))
     returns = "" if node.name == "__init__" else f" -> {ast.unparse(node.returns)}"
     line = f"{name}({', '.join(arguments)}){returns}"
     tall = "".join(f"    {argument},\n" for argument in arguments)
@@ -150,7 +150,7 @@ def entry(thing: Any) -> Iterator[str]:
     if named and (page := CHAPTERS.get(named[1])):
         main = [result for result in page.results if result[0] != "Lemma"] or page.results
         if proofs := ", ".join(f"[{kind} {number}](../{page})" for kind, number in main):
-            where += f" Proved in its chapter: {proofs}."
+            where += f" Its chapter proves {proofs}."
     yield where
     for name, function in members(thing).items() if inspect.isclass(thing) else ():
         yield f"#### {thing.__name__}.{name}"
