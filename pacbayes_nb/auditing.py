@@ -139,9 +139,9 @@ def _finiteness(claim: Claim) -> Finding:
         return check.unknown(found, ask="Is more than that claimed, and by which theorem?")
     return check.failed(f"{found} The claim is {claim.bound.value:.5g}.")
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #4a045054
+# %% ../nbs/1_common_errors/06_audit.ipynb #ae3a1a12
 def _matched_risks(claim: Claim) -> Finding:
-    ask = "Is the empirical risk an average under the very posterior that is certified?"
+    ask = "Is the empirical risk the exact average under the posterior, or a bound on that?"
     check = Check("matched risks", "1.4", ask)
     if claim.risks is None or claim.true_risk is None:
         return check.unknown(needs=["losses"] * (claim.risks is None) + claim.lacks("posterior"))
@@ -313,21 +313,26 @@ def _other_theorems(bound: Stated, inputs: Inputs) -> str:
         )
     return " A sharper theorem might give that."
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #facfa6ec
+# %% ../nbs/1_common_errors/06_audit.ipynb #0cae7733
 def _with_premises(findings: list[Finding], certificate: Certificate) -> list[Finding]:
     """Put a certificate's record in place of the questions that it answers."""
     checked, declared, assumed = certificate.premises
     answered = {"sample size"} if checked and certificate.flow else set()
-    if SAME_POSTERIOR in checked or (checked and METHODS[certificate.method].single):
+    direct = bool(certificate.blocks) or METHODS[certificate.method].single  # needs no posterior
+    if SAME_POSTERIOR in checked or (checked and direct):
         answered |= {"divergence direction", "finite divergence", "matched risks"}
-    if checked and METHODS[certificate.method].single:
-        answered.add("simultaneous guarantee")  # its one predictor is fixed, or paid for in kl
-    kept = [each for each in findings if not (each.check in answered and each.needs)]
+    if checked and direct:
+        answered.add("simultaneous guarantee")
+    unseen = [each for each in findings if each.status == "unknown" and not each.message]
+    kept = [each for each in findings if not (each.check in answered and each in unseen)]
     again = f"The certificate's inputs give its bound of {round_up(certificate.bound)}."
     scored = sum(stage.rows for stage in certificate.flow if stage.scored)
     for place, each in enumerate(kept):
-        if each.check == "arithmetic" and each.status == "passed":
-            kept[place] = replace(each, message=again + " It is vacuous." * certificate.vacuous)
+        if each.check == "arithmetic" and each.status != "failed":
+            check = Check(each.check, "3.20" if certificate.blocks else each.chapter, "")
+            kept[place] = check.passed(again + " It is vacuous." * certificate.vacuous)
+        elif each.needs == ("selection",):  # the certificate has already stated it
+            kept[place] = replace(each, needs=())
     if certificate.flow and certificate.n > scored:
         found = f"n is {certificate.n:,}, but the certificate records {scored:,} rows as scored."
         kept.append(Check("sample size", "2.4", "").failed(found))

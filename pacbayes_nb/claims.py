@@ -136,7 +136,7 @@ def inputs_of(claim: Claim) -> Inputs | list[str]:
     found = {"empirical_risk": risk, "kl": kl, "n": n, "delta": claim.delta}
     return [name for name, value in found.items() if not value]
 
-# %% ../nbs/4_toolbox/31_claims.ipynb #010da99b
+# %% ../nbs/4_toolbox/31_claims.ipynb #408a0cc6
 def _theorem(method: str | None, constants: dict[str, Any]) -> dict[str, Any]:
     """The method and its constants. A constant belongs to one method, and so implies it."""
     owners = {name: key for key in ("hoeffding", "catoni") for name in METHODS[key].constants}
@@ -169,13 +169,14 @@ def _certified(certificate: Certificate) -> dict[str, Any]:
     """A certificate's figures, with the loss scaled to [0, 1]."""
     low, high = certificate.loss_range
     return {
-        "bound": exactly((certificate.bound - low) / (high - low)),
+        # What the rechecks add pays for repeated rows, and is not there to cover anything else.
+        "bound": exactly((certificate.before_rechecks - low) / (high - low)),
         "empirical_risk": exactly((certificate.empirical_risk - low) / (high - low)),
         "kl": exactly(certificate.kl),
         "selection": exactly(certificate.selection) if certificate.selection else None,
         "n": certificate.n,
         "delta": certificate.delta,
-        "method": certificate.method,
+        "method": certificate.method if certificate.method in METHODS else "other",
         "constants": {name: exactly(value) for name, value in certificate.constants.items()},
     }
 

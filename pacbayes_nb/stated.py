@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['NOISE', 'Stated', 'exactly', 'stated', 'row_labels', 'shared_rows']
 
-# %% ../nbs/4_toolbox/30_stated.ipynb #e403ff3f
+# %% ../nbs/4_toolbox/30_stated.ipynb #45de3bef
 import math
 from collections.abc import Hashable, Iterable
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal, DecimalException
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -49,7 +49,7 @@ def exactly(x: float) -> Stated:
     """A figure that was not rounded."""
     return Stated(x, x, x)
 
-# %% ../nbs/4_toolbox/30_stated.ipynb #14bae2f5
+# %% ../nbs/4_toolbox/30_stated.ipynb #a73cfddc
 def _decimal(name: str, figure: Any) -> Decimal:
     if not isinstance(figure, str):
         raw = checks.numeric(name, figure)
@@ -62,7 +62,7 @@ def _decimal(name: str, figure: Any) -> Decimal:
     text = figure.strip()
     try:
         return Decimal(text.removesuffix("%")).scaleb(-2 * text.endswith("%"))
-    except InvalidOperation:
+    except DecimalException:
         raise ValueError(
             f"{name} must be a number, or text such as '0.050' or '5.0%', not {figure!r}."
         ) from None

@@ -5,9 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_breast_cancer
+from sklearn.tree import DecisionTreeClassifier
 
 import pacbayes_nb as pb
 from pacbayes_nb.bounds.named import METHODS
+from pacbayes_nb.certificates import Recheck
+from pacbayes_nb.estimators import CertifiedClassifier
 from pacbayes_nb.stated import stated
 
 LOG4 = np.log(4)
@@ -52,6 +56,8 @@ def test_all_rows_counted_in_n():
     (finding,) = pb.audit(**given, prior_rows=range(120), evaluation_rows=range(120, 240)).failures
     assert (finding.check, finding.chapter) == ("sample size", "2.4")
     assert "0.1643" in finding.message
+    given = {"bound": 0.153110, "empirical_risk": 0.1, "kl": 5, "n": 1000, "delta": 0.05}
+    assert "0.1774" in pb.audit(**given, evaluation_rows=range(500)).failures[0].message
 
 
 @pytest.mark.parametrize(
@@ -326,6 +332,7 @@ def test_what_a_figure_stands_for(figure, limits):
     [
         ({"bound": np.nan}, "bound holds NaN"),
         ({"bound": "nan"}, "bound holds NaN"),
+        ({"bound": "1e999999999"}, "bound must be a number"),
         ({"bound": "small"}, "bound must be a number"),
         ({"bound": [0.1, 0.2]}, "bound must be a single"),
         ({"empirical_risk": 5}, "empirical_risk must lie"),
@@ -361,3 +368,37 @@ def test_bad_input(given, cause):
 def test_only_a_certificate_goes_first():
     with pytest.raises(ValueError, match="Certificate"):
         pb.audit(0.1254)
+
+
+@pytest.mark.parametrize(
+    ("settings", "groups"),
+    [
+        ({}, None),
+        ({}, np.arange(569) // 3),
+        ({"param_grid": {"max_depth": [1, 2, 3]}}, None),
+        ({"method": "sequential"}, None),
+        ({"method": "sequential"}, np.arange(569) // 3),
+    ],
+)
+def test_the_classifiers_certificates(settings, groups):
+    model = CertifiedClassifier(DecisionTreeClassifier(random_state=0), random_state=0, **settings)
+    made = model.fit(*load_breast_cancer(return_X_y=True), groups=groups).certificate_
+    report = pb.audit(made, candidates=3 if "param_grid" in settings else 1)
+    assert not report.failures
+    assert report["arithmetic"].status == report["selection"].status == "passed"
+    assert set(made.premises.assumed) <= {finding.message for finding in report.unknowns}
+    assert pb.audit(made, candidates=1000)["selection"].status != "passed"
+
+
+def test_rechecks_do_not_count_as_payment_for_a_choice():
+    made = pb.certify(np.zeros((200, 1)), posterior=[1], prior=[1])
+    raised = replace(made, rechecks=(Recheck("without repeats", 0.0, 20),))
+    assert failed(raised, candidates=10) == ["selection"]
+
+
+def test_gaussian_divergence_reversed():
+    narrow, wide = pb.DiagonalGaussian(mean=[1], std=0.1), pb.DiagonalGaussian(mean=[0], std=1)
+    reverse = pb.kl_divergence(posterior=narrow, prior=wide)
+    (finding,) = pb.audit(kl=round(reverse, 3), posterior=wide, prior=narrow).failures
+    assert "reverse" in finding.message
+    assert failed(kl=round(reverse, 3), posterior=narrow, prior=wide, candidates=1) == []
