@@ -956,6 +956,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                        'pacbayes_nb/studies.py'),
                                      'pacbayes_nb.studies.shortlist_study': ( '3_in_practice/best_posterior.html#shortlist_study',
                                                                               'pacbayes_nb/studies.py'),
+                                     'pacbayes_nb.studies.smaller_of_two': ( '3_in_practice/choosing.html#smaller_of_two',
+                                                                             'pacbayes_nb/studies.py'),
                                      'pacbayes_nb.studies.split_count': ( '2_data_dependent_priors/splitting.html#split_count',
                                                                           'pacbayes_nb/studies.py'),
                                      'pacbayes_nb.studies.split_kl_failure_chance': ( '3_in_practice/split_kl.html#split_kl_failure_chance',

@@ -10,7 +10,7 @@ import json
 import math
 from typing import Any
 
-# %% ../nbs/4_toolbox/15_certificate_files.ipynb #78ae2500
+# %% ../nbs/4_toolbox/15_certificate_files.ipynb #7071a1db
 FORMAT, VERSION = "pacbayes_nb.certificate", 1
 
 # A list stands for any number of its one entry, and `dict` for numbers under any names.
@@ -30,15 +30,12 @@ _LAYOUT: dict[str, Any] = {
     "n": int,
     "delta": float,
     "rechecks": [{"name": str, "empirical_risk": float, "n": int}],
+    "blocks": [{"name": str, "errors": [float], "sizes": [int], "c": [float], "balanced": bool}],
     "flow": [{"role": str, "rows": int, "scored": bool}],
     "premises": {"checked": [str], "declared": [str], "assumed": [str]},
 }
-# Only a sequential certificate has this field.
-_BLOCKS = {
-    "blocks": [{"name": str, "errors": [float], "sizes": [int], "c": [float], "balanced": bool}]
-}
 
-# %% ../nbs/4_toolbox/15_certificate_files.ipynb #7e25f013
+# %% ../nbs/4_toolbox/15_certificate_files.ipynb #1753e2bd
 def _encode(value: Any, layout: Any) -> Any:
     if isinstance(layout, dict):
         return {name: _encode(getattr(value, name), inner) for name, inner in layout.items()}
@@ -50,11 +47,10 @@ def _encode(value: Any, layout: Any) -> Any:
 def write(certificate: Any) -> str:
     """The JSON text for a certificate."""
     header = {"format": FORMAT, "version": VERSION}
-    layout = _LAYOUT | _BLOCKS if certificate.blocks else _LAYOUT
-    fields = _encode(certificate, {key: part for key, part in layout.items() if key not in header})
+    fields = _encode(certificate, {key: part for key, part in _LAYOUT.items() if key not in header})
     return json.dumps(header | fields, indent=2, allow_nan=False) + "\n"
 
-# %% ../nbs/4_toolbox/15_certificate_files.ipynb #127dc1dd
+# %% ../nbs/4_toolbox/15_certificate_files.ipynb #f0d997d7
 _NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -105,5 +101,5 @@ def read(text: str | bytes) -> dict[str, Any]:
         )
     if version < 1:
         raise ValueError(f"there is no format version {version}.")
-    fields = _decode(found, _LAYOUT | _BLOCKS if "blocks" in found else _LAYOUT, "the file")
+    fields = _decode(found, _LAYOUT, "the file")
     return {name: value for name, value in fields.items() if name not in ("format", "version")}

@@ -189,7 +189,7 @@ class Certificate:
         """Read a file that `save` wrote."""
         return Certificate.from_json(Path(path).read_bytes())
 
-# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #ff42f63c
+# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #f55f0b1a
 def _checked_fields(c: Certificate) -> dict[str, Any]:
     """The numbers in a certificate, checked and made plain."""
     checks.one_of("method", c.method, [*METHODS, "sequential"] if c.blocks else METHODS)
@@ -234,7 +234,7 @@ def _check_blocks(c: Certificate) -> None:
 
 def _from_fields(fields: dict[str, Any]) -> Certificate:
     stored = fields.pop("bound")
-    fields["blocks"] = tuple(BlockScores(**entry) for entry in fields.get("blocks", ()))
+    fields["blocks"] = tuple(BlockScores(**entry) for entry in fields["blocks"])
     fields["rechecks"] = tuple(Recheck(**entry) for entry in fields["rechecks"])
     fields["flow"] = tuple(Stage(**entry) for entry in fields["flow"])
     fields["premises"] = Premises(**fields["premises"])
