@@ -32,7 +32,9 @@ def test_enrolled_study(name):
     assert study.title.isascii() and len(study.title) <= 44
     assert study.kind == "unproved" or study.expected != (0, 1), "this row could never disagree"
     assert study.kind != "valid" or study.expected.high <= study.delta * (1 + 1e-9)
-    assert study.batch is None or batch_matches(study)
+    if study.batch:
+        assert batch_matches(study)
+        assert study.run(BATCHED, rng=0).consistent
 
 
 @pytest.mark.parametrize(
