@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print JSON in place of the table")
     return parser
 
-# %% ../nbs/4_toolbox/12_command.ipynb #de602506
+# %% ../nbs/4_toolbox/12_command.ipynb #e9effcca
 def _choose(patterns: Sequence[str]) -> list[str]:
     """The names of the studies that match, in the book's order."""
     chosen = set()
@@ -70,6 +70,10 @@ def _choose(patterns: Sequence[str]) -> list[str]:
         chosen |= found
     names = [name for name in STUDIES if name in chosen]
     return sorted(names, key=lambda name: [int(part) for part in STUDIES[name].chapter.split(".")])
+
+
+def _show(text: object) -> None:
+    sys.stdout.write(f"{text}\n")  # one write, since a reader such as `head` may leave after it
 
 
 def _listing(names: Sequence[str], skipped: Sequence[str]) -> Table:
@@ -122,7 +126,7 @@ def _start_workers(jobs: int) -> None:
         signal.signal(signal.SIGINT, handler)
     list(started)
 
-# %% ../nbs/4_toolbox/12_command.ipynb #b817e6c9
+# %% ../nbs/4_toolbox/12_command.ipynb #d79965e5
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     parser = _parser()
@@ -139,7 +143,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(str(error))
     skipped = [name for name in names if (need := STUDIES[name].needs) and not find_spec(need)]
     if args.list:
-        print(_listing(names, skipped))
+        _show(_listing(names, skipped))
         return 0
 
     outcomes, interrupted = {}, False
@@ -159,9 +163,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if args.json:
         records = [_record(name, outcome) for name, outcome in outcomes.items()]
         run = {"seed": args.seed, "interrupted": interrupted, "skipped": skipped}
-        print(json.dumps({**run, "studies": records}, indent=2, allow_nan=False))
+        _show(json.dumps({**run, "studies": records}, indent=2, allow_nan=False))
     else:
-        print(_report(outcomes))
+        _show(_report(outcomes))
     for need in sorted({str(STUDIES[name].needs) for name in skipped}):
         left = ", ".join(name for name in skipped if STUDIES[name].needs == need)
         print(f'Skipped {left}: run pip install ".[{need}]" in your clone.', file=sys.stderr)

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Procedure', 'TrialError', 'Trial', 'CoverageStudy', 'coverage_study']
 
-# %% ../nbs/4_toolbox/08_coverage.ipynb #d5f34909
+# %% ../nbs/4_toolbox/08_coverage.ipynb #688c9bdb
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -50,7 +50,7 @@ class Trial:
     def __repr__(self) -> str:
         return f"Trial {self.number}: claimed {self.bound:.6g}, true risk {self.risk:.6g}"
 
-# %% ../nbs/4_toolbox/08_coverage.ipynb #2fa50f84
+# %% ../nbs/4_toolbox/08_coverage.ipynb #092a25fb
 @dataclass(frozen=True)
 class _Experiment:
     procedure: Procedure
@@ -67,6 +67,8 @@ class _Experiment:
                 raise ValueError("the procedure must return the pair (posterior, claimed_bound).")
             posterior, claim = answer
             name = "the claimed bound"
+            if np.asarray(claim).dtype.kind == "b":  # True would pass for a bound of 1
+                raise ValueError(f"{name} must be a number, not the result of a comparison.")
             bound = checks.single(name, checks.within(name, claim, -math.inf, math.inf))
             risk = float(self.problem.risk(posterior))
             if not math.isfinite(risk):
@@ -81,7 +83,7 @@ class _Experiment:
     def slack(self, numbers: range) -> list[float]:
         return [self.trial(number).slack for number in numbers]
 
-# %% ../nbs/4_toolbox/08_coverage.ipynb #38fd3669
+# %% ../nbs/4_toolbox/08_coverage.ipynb #dd3e5bc4
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CoverageStudy(Tally):
     """What `coverage_study` found (chapter 3.1).
@@ -121,7 +123,9 @@ class CoverageStudy(Tally):
                 f"Trial {number} came out differently this time. Make the procedure take all its "
                 "randomness from the rng that it is given, and keep no state between calls."
             )
-        return again
+        # The procedure may have altered its sample, so hand back a fresh copy.
+        sample = self._experiment.problem.sample(self.n, stream(self.seed, number))
+        return replace(again, sample=sample)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the distribution of slack."""

@@ -55,6 +55,12 @@ def test_the_seed_fixes_the_results_whatever_the_workers_and_the_company(records
     assert records(*chosen, "--seed", "6") != first
 
 
+def test_every_study_runs_on_workers_and_gives_the_same_count(records):
+    rows = records("--trials", "5")
+    assert set(rows) == set(STUDIES)
+    assert records("--trials", "5", "--jobs", "2") == rows
+
+
 def test_studies_without_a_batch_have_their_own_count(records, plain_study):
     for arguments, trials in [([], 1000), (["--trials", "20"], 20), (["--slow-trials", "7"], 7)]:
         assert records("--only", "plain", *arguments)["plain"]["trials"] == trials

@@ -69,6 +69,7 @@ def test_a_bound_that_attains_delta_is_refuted_less_than_once_in_a_thousand(tria
         (lambda: 1 / 0, "ZeroDivisionError"),
         (lambda: ([1], np.nan), "claimed bound holds NaN"),
         (lambda: ([1], None), "claimed bound holds NaN"),
+        (lambda: ([1], np.True_), "not the result of a comparison"),
         (lambda: ([1], "0.5"), "claimed bound must hold real numbers"),
         (lambda: ([1], [0.5, 0.6]), "claimed bound must be a single number"),
         (lambda: ([np.nan], 0.5), "posterior holds NaN"),
@@ -103,6 +104,16 @@ def test_replay_gives_the_very_sample_that_the_procedure_saw():
         trial = study.replay(number)
         assert np.array_equal(trial.sample, seen[number])
         assert trial.slack == study.slack[number] < 0
+
+
+def test_replay_gives_the_sample_as_it_was_drawn():
+    def destructive(losses, rng):
+        claim = losses.mean()
+        losses[:] = True
+        return [1], claim
+
+    trial = run(destructive).replay()
+    assert trial.sample.mean() == trial.bound < 0.3
 
 
 def test_replay_refuses_what_it_cannot_repeat():
