@@ -75,13 +75,14 @@ def _offers(name: str) -> Callable[[Any], bool]:
 
     return check
 
-# %% ../nbs/3_in_practice/08_classifier.ipynb #c46b55db
+# %% ../nbs/3_in_practice/08_classifier.ipynb #67b1008f
 class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fit a classifier, and certify the error rate of the very predictor it keeps (chapter 3.8).
 
     After `fit`, `certificate_` is the `Certificate`, `estimator_` is the predictor that it covers,
     and `best_params_` is the candidate chosen. `design_rows_` and `evaluation_rows_` give the
-    positions of the rows that fitted it and that scored it.
+    positions of the rows that fitted it and that scored it. With "sequential", an evaluation row
+    also fits the models that come after the one that it scored.
 
     Parameters
     ----------
@@ -230,7 +231,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         self.estimator_ = Mixture(models, weights, seed=seed + 1, fresh=fresh)
         self.best_params_ = grid[best]
         self.design_rows_, self.evaluation_rows_ = blocks.design.rows, blocks.evaluation.rows
-        drawn = f"a model drawn for each row from {len(models)} fits of "
+        drawn = f"a model drawn for each row from {len(models)} fit{'s' * (len(models) > 1)} of "
         return replace(certificate, predictor=drawn + _name(candidates[best], grid[best]))
 
     def predict(self, X: Any) -> Any:

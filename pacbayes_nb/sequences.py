@@ -26,7 +26,7 @@ from .repeats import find_repeats
 from .rows import row_keys
 from .splits import HONEST
 
-# %% ../nbs/4_toolbox/42_sequences.ipynb #7ffcec25
+# %% ../nbs/4_toolbox/42_sequences.ipynb #21c94bb9
 _ORDER = Premises(
     checked=(
         "Each model was fitted only on rows that come before the block that scored it.",
@@ -44,7 +44,9 @@ def _unit_losses(part: Part, losses: Any) -> Array:
 def _rescaled(c: Array, sizes: Array, kept: Array) -> Array:
     """Constants that give blocks of `kept` units the weights that `c` gives to those of `sizes`."""
     stretch = kept.sum() / sizes.sum() * sizes[:-1] / np.maximum(kept[:-1], 1)
-    return np.asarray(-np.log1p(np.maximum(np.expm1(-c) * stretch, -0.999)))
+    slope = -np.expm1(-c)
+    # A block that lost most of its rows cannot keep its weight: each error would cost too much.
+    return np.asarray(-np.log1p(-np.minimum(slope * stretch, np.maximum(slope, 0.7))))
 
 
 def _record(name: str, errors: Any, sizes: Any, c: Array, balanced: bool = False) -> BlockScores:
