@@ -2,7 +2,7 @@
 
 local function anchor(text)
   local kind, number = text:match("^(%u%l+)[%s\u{a0}]+(%d+%.%d+%.%d+)")
-  return kind and kind:lower() .. "-" .. number
+  return kind and kind:lower():gsub("ies$", "y"):gsub("s$", "") .. "-" .. number
 end
 
 -- A quotation that opens with "Theorem 1.3.2" is that theorem's box.
