@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,22 +37,39 @@ def front_matter(**fields: object) -> str:
     return "\n".join(["---", *lines, "---", ""])
 
 
-def present(source: str, module: str | None) -> str:
-    """A code cell as the site shows it: taught code in view, and plumbing folded away."""
-    marks = directives(source)
+def present(source: str, page: Page) -> str:
+    """A code cell as the site shows it: taught code in view, and a chapter's plumbing folded."""
+    marks, body = directives(source), ast.parse(source).body
     if "default_exp" in marks:
         return ""
     kind = next((name for name in marks if name.startswith("export")), None)
-    target = f"pacbayes_nb.{marks.get(kind or '') or module}".removesuffix(".__init__")
-    if all(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.parse(source).body):
-        label = f"Imports of `{target}`" if kind else "Imports for this page"
-    elif kind:
-        label = f"Part of `{target}`" if kind == "exports" else f"Supporting code in `{target}`"
-    else:
+    module = f"pacbayes_nb.{marks.get(kind or '') or page.module}".removesuffix(".__init__")
+    names = [node.name for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    public = ", ".join(f"`{name}`" for name in names if not name.startswith("_"))
+    if all(isinstance(node, ast.Import | ast.ImportFrom) for node in body):
+        label, shown = f"Imports of `{module}`" if kind else "Imports for this page", False
+    elif kind is None:
         return source
-    fold = "show" if kind == "exports" else "true"
+    elif kind == "exports" or not page.chapter:
+        label, shown = f"Part of `{module}`", True
+    else:
+        label, shown = f"{public or 'Supporting code'} in `{module}`", False
     code = re.sub(r"(?m)^#\| *export.*\n", "", source)
-    return f'#| code-fold: {fold}\n#| code-summary: "{label}"\n{code}'
+    return f'#| code-fold: {"show" if shown else "true"}\n#| code-summary: "{label}"\n{code}'
+
+
+def fold_answers(cells: list[Any]) -> Iterator[Any]:
+    """Draw the code that follows a folded answer into the fold, where it gives nothing away."""
+    end, held = "</details>", False
+    for cell in cells:
+        if cell.cell_type == "markdown":
+            if held:
+                yield mk_cell(end, "markdown")
+            held = cell.source.endswith(end)
+            cell.set_source(cell.source.removesuffix(end))
+        yield cell
+    if held:
+        yield mk_cell(end, "markdown")
 
 
 def stage(page: Page, stored: bool) -> None:
@@ -62,7 +80,7 @@ def stage(page: Page, stored: bool) -> None:
     notebook: Any = read_nb(path)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.set_source(present(cell.source, page.module))
+            cell.set_source(present(cell.source, page))
         for data in (output.get("data", {}) for output in cell.get("outputs", [])):
             # For an HTML output Quarto would load jQuery and RequireJS from another host.
             if html := data.pop("text/html", None):
@@ -78,7 +96,7 @@ def stage(page: Page, stored: bool) -> None:
         order=PAGES.index(page),
         output_file=Path(page.address).name,
     )
-    notebook.cells.insert(0, mk_cell(header, "raw"))
+    notebook["cells"] = [mk_cell(header, "raw"), *fold_answers(notebook.cells)]
     write_nb(notebook, path)
 
 
