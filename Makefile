@@ -24,7 +24,7 @@ test: $(VENVS)/test/ready ## Execute every notebook and run the tests
 	$(one_thread) $(<D)/bin/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 lab: $(VENVS)/lab/ready ## Open the book in JupyterLab
-	$(<D)/bin/jupyter lab nbs/index.ipynb $(ARGS)
+	$(<D)/bin/jupyter lab --ServerApp.root_dir=. nbs/index.ipynb $(ARGS)
 
 site: $(VENVS)/dev/ready ## Build the book as a website in _docs/ (needs Quarto and npm)
 	$(one_thread) $(<D)/bin/python -m tools.website $(ARGS)
