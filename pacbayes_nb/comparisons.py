@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Comparison', 'compare', 'Sweep', 'sweep']
 
-# %% ../nbs/4_toolbox/10_comparisons.ipynb #141e4fa9
-from collections.abc import Callable, Iterable, Mapping, Sequence
+# %% ../nbs/4_toolbox/10_comparisons.ipynb #0e5d3208
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -21,16 +21,18 @@ from .trials import root_seed, stream
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../nbs/4_toolbox/10_comparisons.ipynb #df61668c
+# %% ../nbs/4_toolbox/10_comparisons.ipynb #9855e1e5
 def _points(outcomes: Sequence[Outcome]) -> tuple[Array, Array]:
     """The rates, and the lengths of their error bars."""
     rates = np.array([outcome.failure_rate for outcome in outcomes])
     return rates, np.abs(np.array([outcome.interval for outcome in outcomes]).T - rates)
 
 
-def _rate_scale(outcomes: Iterable[Outcome]) -> tuple[float, list[float], list[str]]:
+def _rate_scale(outcomes: Sequence[Outcome]) -> tuple[float, list[float], list[str]]:
     """Where a logarithmic axis turns linear, so that a rate of zero has a place; and its ticks."""
-    decades = int(np.clip(np.log10(max(outcome.trials for outcome in outcomes)), 2, 4))
+    resolution = 1 / max(outcome.trials for outcome in outcomes)
+    least = max(min(outcome.failure_rate for outcome in outcomes), resolution)
+    decades = int(np.clip(-np.log10(least) + 0.3, 2, 4))
     ticks = [0, *(10.0**-power for power in range(decades, -1, -1))]
     return ticks[1], ticks, [f"{tick:g}" for tick in ticks]
 

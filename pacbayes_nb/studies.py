@@ -38,10 +38,10 @@ def enrol(
     """List `build(**settings)` under `name`. Nothing is computed until the study is run."""
     STUDIES[name] = Entry(chapter, partial(build, **settings), needs)
 
-# %% ../nbs/3_in_practice/01_coverage_lab.ipynb #f0b8a9ad
-def tempting_bound(r: Floats, c: Floats) -> Floats:
-    """A closed form for up(r, c), from Taylor's formula. It is false."""
-    return r + np.sqrt(2 * r * c)
+# %% ../nbs/3_in_practice/01_coverage_lab.ipynb #3f962b5c
+def tempting_bound(r: Floats, budget: Floats) -> Floats:
+    """A closed form for up(r, budget), from Taylor's formula. It is false."""
+    return r + np.sqrt(2 * r * budget)
 
 # %% ../nbs/3_in_practice/01_coverage_lab.ipynb #fcb02d05
 def certify_best_column(
@@ -53,10 +53,10 @@ def certify_best_column(
     c = pb.kl_budget(kl=np.log(predictors), n=n, delta=0.05)
     return pb.point_mass(risks.argmin(), predictors), formula(risks.min(), c)
 
-# %% ../nbs/3_in_practice/01_coverage_lab.ipynb #bc0f2335
-def repaired_bound(r: Floats, c: Floats) -> Floats:
-    """A closed form that is never below up(r, c)."""
-    return r + np.sqrt(2 * r * c) + c
+# %% ../nbs/3_in_practice/01_coverage_lab.ipynb #86eb656a
+def repaired_bound(r: Floats, budget: Floats) -> Floats:
+    """A closed form that is never below up(r, budget)."""
+    return r + np.sqrt(2 * r * budget) + budget
 
 # %% ../nbs/3_in_practice/01_coverage_lab.ipynb #fa335efd
 def closed_form_study(risk: float, *, repaired: bool, n: int = 100) -> Study:
@@ -317,8 +317,8 @@ def memorised_fair_labels(shared: int, n: int = 1000, delta: float = 0.05) -> St
         exact=1.0 if fails.all() else float(counts.binomial_pmf(n - shared, 0.5) @ fails),
     )
 
-# %% ../nbs/2_data_dependent_priors/02_memorizing_prior.ipynb #6a3bfa70
-enrol("fair-labels-memorised", "2.2", memorised_fair_labels, shared=1000)
+# %% ../nbs/2_data_dependent_priors/02_memorizing_prior.ipynb #e54c540c
+enrol("fair-labels-memorized", "2.2", memorised_fair_labels, shared=1000)
 enrol("fair-labels-tenth-seen", "2.2", memorised_fair_labels, shared=100)
 enrol("fair-labels-fresh-rows", "2.2", memorised_fair_labels, shared=0)
 
