@@ -29,7 +29,7 @@ import pacbayes_nb as pb
 from benchmarks import tables
 from benchmarks.report import markdown
 from pacbayes_nb.estimators import CertifiedClassifier
-from pacbayes_nb.repeats import find_repeats
+from pacbayes_nb.repeats import RepeatSearch
 from pacbayes_nb.rows import row_keys
 
 DELTA, BASELINE = 0.05, "hold-out"
@@ -56,12 +56,9 @@ def sequential(learner: Any, X: Rows, y: Rows, seed: int) -> Certified:
 def rechecked(errors: Rows, X: Rows, y: Rows, scored: Rows, filler: bool = True) -> list[Rows]:
     """The errors on the `scored` rows, then on each recheck's. The other rows count as earlier."""
     keys, errors = row_keys(X), errors[scored]
-    repeats = find_repeats(
-        earlier=keys[~scored],
-        keys=keys[scored],
-        units=np.arange(scored.sum()),
-        labels=row_keys(y[scored]),
-    )
+    start, ordered = len(y) - len(errors), np.append(keys[~scored], keys[scored])
+    search = RepeatSearch(ordered, np.arange(len(y)), start)
+    repeats = search.plan(slice(start, None), row_keys(y[scored]))
     again = [np.append(errors[units], np.full(k, filler)) for _, units, k in repeats.subsets]
     return [errors, *(again or [errors] * 3)]
 

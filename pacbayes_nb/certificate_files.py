@@ -50,7 +50,7 @@ def write(certificate: Any) -> str:
     fields = _encode(certificate, {key: part for key, part in _LAYOUT.items() if key not in header})
     return json.dumps(header | fields, indent=2, allow_nan=False) + "\n"
 
-# %% ../nbs/4_toolbox/15_certificate_files.ipynb #f0d997d7
+# %% ../nbs/4_toolbox/15_certificate_files.ipynb #77d37844
 _NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -70,6 +70,8 @@ def _decode(value: Any, layout: Any, where: str) -> Any:
         return tuple(_decode(entry, layout[0], f"an entry of {where}") for entry in value)
     if layout is float and (value == "Infinity" or type(value) is int):
         return float(value)
+    if layout is int and type(value) is float and value.is_integer():
+        return int(value)  # JSON has one kind of number
     if type(value) is not layout:
         raise ValueError(f"{where} must be {_NAMES[layout]}, not {value!r}.")
     return value
@@ -90,7 +92,10 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def read(text: str | bytes) -> dict[str, Any]:
     """The fields of a saved certificate, with their types checked."""
-    found = json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_refuse_repeats)
+    try:
+        found = json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_refuse_repeats)
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"it is not valid JSON ({error}). Get the original file.") from error
     if not isinstance(found, dict) or found.get("format") != FORMAT:
         raise ValueError(f'it is not a certificate, which has "format": "{FORMAT}".')
     version = _decode(found.get("version"), int, "version")

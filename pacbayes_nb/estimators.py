@@ -75,7 +75,7 @@ def _offers(name: str) -> Callable[[Any], bool]:
 
     return check
 
-# %% ../nbs/3_in_practice/08_classifier.ipynb #67b1008f
+# %% ../nbs/3_in_practice/08_classifier.ipynb #0ee0572e
 class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fit a classifier, and certify the error rate of the very predictor it keeps (chapter 3.8).
 
@@ -227,8 +227,9 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         best, prefixes = int(np.argmin(np.sum(losses, axis=1))), blocks.prefixes
         models = _fit_copies([candidates[best]] * len(prefixes), prefixes, self.n_jobs)
         certificate = blocks.certify(models, losses[best], self.delta)
-        weights, fresh = certificate.mixture.weights, self.independent_repeats
-        self.estimator_ = Mixture(models, weights, seed=seed + 1, fresh=fresh)
+        recurring = self.independent_repeats or certificate.rechecked
+        weights = certificate.mixture.weights
+        self.estimator_ = Mixture(models, weights, seed=seed + 1, fresh=recurring)
         self.best_params_ = grid[best]
         self.design_rows_, self.evaluation_rows_ = blocks.design.rows, blocks.evaluation.rows
         drawn = f"a model drawn for each row from {len(models)} fit{'s' * (len(models) > 1)} of "

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Blocks']
 
-# %% ../nbs/4_toolbox/42_sequences.ipynb #1c994c93
+# %% ../nbs/4_toolbox/42_sequences.ipynb #08f8960c
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ from .checks import Array, Seed
 from .evaluations import losses_on, zero_one
 from .held_out import hold_out
 from .partition import Part, at_random, part_keys
-from .repeats import find_repeats
+from .repeats import RepeatSearch
 from .rows import row_keys
 from .splits import HONEST
 
@@ -53,7 +53,7 @@ def _record(name: str, errors: Any, sizes: Any, c: Array, balanced: bool = False
     totals = tuple(map(float, np.minimum(errors, sizes)))  # rounding can pass the size
     return BlockScores(name, totals, tuple(map(int, sizes)), tuple(map(float, c)), balanced)
 
-# %% ../nbs/4_toolbox/42_sequences.ipynb #b0a59a2c
+# %% ../nbs/4_toolbox/42_sequences.ipynb #902d3747
 class Blocks:
     """A table's units in random order, cut into a first block and the blocks to be scored."""
 
@@ -90,8 +90,8 @@ class Blocks:
         # A hold-out of the same rows supplies the unit, the premises and the search for repeats.
         terms = {"method": "chernoff", "constants": None, "loss_range": (0, 1), "delta": delta}
         held = hold_out(self.design, self.evaluation, self._keys, _ORDER.plus(HONEST), **terms)
-        if held.repeats.subsets:
-            records += self._rechecks(parts, losses, c)
+        if held.search and held.search.found:
+            records += self._rechecks(held.search, parts, losses, c)
         settled = settle(tuple(records), held.blank.delta, self._table.groups is None)
         stage = held.blank.flow[1]
         scored = Stage(f"{stage.role}, scored in {len(parts)} blocks", stage.rows, True)
@@ -107,18 +107,13 @@ class Blocks:
             warnings.warn(certificate.sentence, stacklevel=4)
         return certificate
 
-    def _rechecks(self, parts: list[Part], losses: list[Any], c: Array) -> list[BlockScores]:
+    def _rechecks(
+        self, search: RepeatSearch, parts: list[Part], losses: list[Any], c: Array
+    ) -> list[BlockScores]:
         """The rechecks of chapter 3.7, made within each block."""
-        keys, totals = np.concatenate(self._keys or ()), []
+        totals = []
         for part, loss, (start, stop) in zip(parts, losses, pairwise(self._cuts), strict=True):
-            repeats = find_repeats(
-                earlier=keys[:start],
-                keys=keys[start:stop],
-                units=part.units(),
-                labels=row_keys(part.y, part.rows),
-                later=keys[stop:],
-                blocks=len(parts),
-            )
+            repeats = search.plan(slice(start, stop), row_keys(part.y, part.rows), len(parts))
             kept = [len(units) + filled for _, units, filled in repeats.subsets]
             totals.append((np.multiply(repeats.risks(loss, 1), kept), kept))
         errors, sizes = np.array(totals).transpose(1, 2, 0)  # a row per recheck, a column per block

@@ -5,9 +5,12 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn.datasets import load_iris
+from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import pacbayes_nb as pb
+from pacbayes_nb.estimators import CertifiedClassifier
 from pacbayes_nb.rows import codes, row_keys
 
 
@@ -84,10 +87,57 @@ def test_a_natural_repeat_costs_little():
         assert declared.bound <= guarded.bound <= 1.1 * declared.bound
 
 
-def test_equal_rows_within_a_group_are_no_repeats():
-    rng, groups = np.random.default_rng(2), np.arange(300) // 3
+def test_equal_rows_within_a_group_cost_nothing():
+    rng = np.random.default_rng(2)
+    groups = np.repeat(np.arange(100), rng.integers(1, 9, 100))
     X, y = rng.random((100, 2))[groups], rng.integers(2, size=100)[groups]
-    assert certify(X, y, 0, groups=groups)[2].rechecks == ()
+    certificate = certify(X, y, 0, groups=groups)[2]
+    assert certificate.bound == pytest.approx(certificate.before_rechecks)
+
+
+@pytest.mark.parametrize("method", ["holdout", "sequential"])
+def test_oversampling_within_groups_gets_a_certificate_for_the_uncopied_groups(method):
+    rng = np.random.default_rng(4)
+    X, y, groups = rng.random((3000, 2)), rng.random(3000) < 0.2, np.arange(3000) // 10
+    rows = np.repeat(np.arange(3000), np.where(y, 9, 1))
+    model = CertifiedClassifier(DummyClassifier(), method=method, random_state=0)
+    model.fit(X[rows], y[rows], groups=groups[rows])
+    assert model.predict(X).all()  # so its risk is 0.8
+    assert model.certificate_.bound >= 0.8
+
+
+def hard_region(rng, n):
+    """A fifth of the rows have random labels, and are copied five times."""
+    X = rng.random((n, 2))
+    hard = X[:, 0] < 0.2
+    return X, np.where(hard, rng.random(n), X[:, 1]) < 0.5, np.where(hard, 5, 1)
+
+
+def frequent_input(rng, n):
+    """Two rows in five share one input with random labels, and every row is doubled."""
+    X, frequent = rng.random((n, 2)), rng.random(n) < 0.4
+    y = (X[:, 1] < 0.5) ^ (rng.random(n) < np.where(frequent, 0.5, 0.12))
+    return np.where(frequent[:, None], 0, X), y, 2
+
+
+@pytest.mark.filterwarnings("ignore:With confidence")
+@pytest.mark.parametrize("method", ["holdout", "sequential"])
+@pytest.mark.parametrize("draw", [hard_region, frequent_input])
+def test_many_repeats_get_a_true_certificate_whatever_was_copied(draw, method):
+    for rng in np.random.default_rng(5).spawn(3):
+        X, y, copies = draw(rng, 3000)
+        rows = np.repeat(np.arange(3000), copies)
+        model = CertifiedClassifier(DecisionTreeClassifier(), method=method, random_state=0)
+        model.fit(X[rows], y[rows])
+        X, y, _ = draw(rng, 20_000)
+        assert model.certificate_.bound > 1 - model.score(X, y)
+
+
+def test_a_frequent_input_is_not_tied_to_one_model_of_a_mixture():
+    X, y, _ = frequent_input(np.random.default_rng(6), 500)
+    model = CertifiedClassifier(DecisionTreeClassifier(), method="sequential", random_state=0)
+    mixture = model.fit(X, y).estimator_
+    assert len({mixture.draw(np.zeros((1, 2)))[0] for _ in range(200)}) == 8
 
 
 def test_a_table_with_no_fresh_row_names_the_cause_and_the_declaration():

@@ -93,7 +93,7 @@ def _for_weights(blocks: _Blocks, level: float, weights: Array, unequal: bool) -
     search = optimize.minimize_scalar(bound, bounds=(-5, 25), options={"xatol": 1e-9})
     return float(search.fun)
 
-# %% ../../nbs/3_in_practice/20_sequential_classifier.ipynb #63bfc87b
+# %% ../../nbs/3_in_practice/20_sequential_classifier.ipynb #dbf5a29b
 class MixtureBound(NamedTuple):
     """A bound on the risk of picking model `t` with probability `weights[t]`."""
 
@@ -127,7 +127,7 @@ def mixture_bound(
     weights
         The mixture to certify. By default, the one with the least bound.
     unequal_risks
-        Whether a block's rows are independent but differ in risk, as under quotas for the classes.
+        Whether a block's rows are independent but differ in risk, as in a balanced recheck.
         Each model's risk is then the average over its block.
     """
     k, m = per_block(
