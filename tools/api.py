@@ -85,7 +85,8 @@ def call(name: str, function: Any) -> str:
     node = node_of(function)
     if any("property" in ast.unparse(decorator) for decorator in node.decorator_list):
         return f"{name}: {ast.unparse(node.returns)}"
-    node.args.args = [arg for arg in node.args.args if arg.arg not in ("self", "cls")]
+    for group in (node.args.posonlyargs, node.args.args):
+        group[:] = [arg for arg in group if arg.arg not in ("self", "cls")]
     # Split at the commas that stand outside brackets.
     arguments = re.split(r", (?![^\[(]*[\])])", ast.unparse(node.args).replace("=", " = "))
     returns = "" if node.name == "__init__" else f" -> {ast.unparse(node.returns)}"
@@ -171,7 +172,9 @@ def cells() -> list[str]:
     for layer in LAYERS:
         if group := [thing for thing in things if layer_of(module_of(thing)) == layer]:
             head = [f"| {layer.capitalize()} | |", "|---|---|"]
-            tables.append("\n".join([*head, *map(row, group)]))
+            # The types of results get an entry, and no row.
+            named = [each for each in group if each.__name__ in pb.__all__ or layer == "estimators"]
+            tables.append("\n".join([*head, *map(row, named)]))
             entries.append(f"## {layer.capitalize()}")
             entries += ["\n\n".join(filter(None, entry(thing))) for thing in group]
     return tables + entries
