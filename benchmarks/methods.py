@@ -29,8 +29,8 @@ import pacbayes_nb as pb
 from benchmarks import tables
 from benchmarks.report import markdown
 from pacbayes_nb.estimators import CertifiedClassifier
+from pacbayes_nb.keys import row_keys
 from pacbayes_nb.repeats import RepeatSearch
-from pacbayes_nb.rows import row_keys
 
 DELTA, BASELINE = 0.05, "hold-out"
 SEEDS = dict(zip(tables.NAMES, [20, 20, 10, 10, 5], strict=True))  # small tables are noisier
@@ -58,7 +58,7 @@ def rechecked(errors: Rows, X: Rows, y: Rows, scored: Rows, filler: bool = True)
     keys, errors = row_keys(X), errors[scored]
     start, ordered = len(y) - len(errors), np.append(keys[~scored], keys[scored])
     search = RepeatSearch(ordered, np.arange(len(y)), start)
-    repeats = search.plan(slice(start, None), row_keys(y[scored]))
+    repeats = search.plan(slice(start, None), y[scored])
     again = [np.append(errors[units], np.full(k, filler)) for _, units, k in repeats.subsets]
     return [errors, *(again or [errors] * 3)]
 

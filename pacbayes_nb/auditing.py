@@ -255,7 +255,7 @@ def _may_have_paid(claim: Claim) -> bool:
     inputs = inputs_of(claim)
     return not isinstance(inputs, Inputs) or inputs.kl.value > 0 or not _unpaid(claim, math.log(2))
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #35d2c49a
+# %% ../nbs/1_common_errors/06_audit.ipynb #f71ec350
 def _arithmetic(claim: Claim) -> Finding:
     method, bound, inputs = claim.method or "kl", claim.bound, inputs_of(claim)
     chapter = METHODS[method].theorem.rpartition(".")[0] if method in METHODS else "1.6"
@@ -293,7 +293,7 @@ def _arithmetic(claim: Claim) -> Finding:
     if bound.high < least and claim.method:
         return check.failed(f"{found} Rounding cannot explain the gap.")
     if bound.high < least:
-        return check.unknown(found + _other_theorems(bound, inputs), needs=["method"])
+        return _other_theorems(check, found, bound, inputs)
     if value is None:
         return check.unknown(found, ask="What is the constant?", needs=METHODS[method].constants)
     return check.unknown(f"{found} Rounding may explain it.", ask="What are the unrounded figures?")
@@ -303,15 +303,18 @@ def _beats_exact_test(bound: Stated, inputs: Inputs) -> bool:
     return bound.high < replace(inputs, kl=exactly(0.0)).least("binomial")
 
 
-def _other_theorems(bound: Stated, inputs: Inputs) -> str:
+def _other_theorems(check: Check, found: str, bound: Stated, inputs: Inputs) -> Finding:
     for method in ("chernoff", "binomial"):
         if bound.matches(inputs.value(method) or 0):
-            return f" That is the {METHODS[method].title}, which covers single predictors only."
-    if _beats_exact_test(bound, inputs):
-        return (
-            " That beats even the exact test of one fixed classifier, which takes extra evidence."
+            single = f"That is the {METHODS[method].title}, which covers single predictors only."
+            return check.unknown(f"{found} {single}", needs=["method"])
+    binomial = inputs.least("binomial") <= bound.high and bound.low <= inputs.most_binomial()
+    if bound.high < inputs.least("catoni") and not binomial:
+        return check.failed(
+            f"{found} Even Catoni's bound at its best constant is larger. If the theorem is for "
+            "one predictor, or uses more than these figures, pass method."
         )
-    return " A sharper theorem might give that."
+    return check.unknown(f"{found} A sharper theorem might give that.", needs=["method"])
 
 # %% ../nbs/1_common_errors/06_audit.ipynb #0cae7733
 def _with_premises(findings: list[Finding], certificate: Certificate) -> list[Finding]:

@@ -51,7 +51,7 @@ class Recheck(NamedTuple):
     empirical_risk: float
     n: int
 
-# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #b2655aed
+# %% ../nbs/2_data_dependent_priors/03_pilot_data.ipynb #84d7f634
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Certificate:
     """An upper bound on a risk, with its inputs and its premises (chapter 2.3).
@@ -175,6 +175,8 @@ class Certificate:
     @staticmethod
     def from_json(text: str | bytes) -> "Certificate":
         """Read what `to_json` wrote. A broken, altered or newer file raises a `ValueError`."""
+        if not isinstance(text, str | bytes):
+            raise ValueError("text must be JSON text. To read a file, use Certificate.load(path).")
         try:
             return _from_fields(certificate_files.read(text))
         except (ValueError, OverflowError) as error:

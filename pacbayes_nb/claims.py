@@ -70,7 +70,7 @@ class Claim:
             return None
         return gibbs_risk(posterior=self.posterior, risks=self.risks)
 
-# %% ../nbs/4_toolbox/31_claims.ipynb #c9e7ac0f
+# %% ../nbs/4_toolbox/31_claims.ipynb #b1c446c3
 @dataclass(frozen=True)
 class Inputs:
     """The arguments of a bound."""
@@ -114,6 +114,10 @@ class Inputs:
         grids = {name: grids[name] for name in METHODS[method].constants}
         return self._at("kl-exact" if method == "kl" else method, risk, kl, **grids)
 
+    def most_binomial(self) -> float:
+        """The largest binomial bound that the figures could stand for."""
+        return self._at("binomial", math.floor(self.risk.high * self.n) / self.n, self.kl.high)
+
     def paying(self, nats: float) -> "Inputs":
         """The same inputs, with `nats` more in the divergence."""
         value, low, high, precise = self.kl
@@ -136,7 +140,7 @@ def inputs_of(claim: Claim) -> Inputs | list[str]:
     found = {"empirical_risk": risk, "kl": kl, "n": n, "delta": claim.delta}
     return [name for name, value in found.items() if not value]
 
-# %% ../nbs/4_toolbox/31_claims.ipynb #408a0cc6
+# %% ../nbs/4_toolbox/31_claims.ipynb #a42f176f
 def _theorem(method: str | None, constants: dict[str, Any]) -> dict[str, Any]:
     """The method and its constants. A constant belongs to one method, and so implies it."""
     owners = {name: key for key in ("hoeffding", "catoni") for name in METHODS[key].constants}
@@ -155,6 +159,12 @@ def _figures(given: dict[str, Any]) -> dict[str, Any]:
     read: dict[str, Any] = {
         k: stated(k, given[k], most) for k, most in limits.items() if k in given
     }
+    if "bound" in read and not isinstance(given.get("empirical_risk", ""), str):
+        # A bare 0.05 beside a bound of 0.1254 has lost its zeros, and not been rounded.
+        (value, _, high, precise), bound = read["empirical_risk"], read["bound"]
+        room = (bound.high - bound.value) / 2
+        if value == float(f"{value:.1g}") and bound.precise and room < high - value:
+            read["empirical_risk"] = Stated(value, max(value - room, 0), value + room, precise)
     if "kl" in read and "selection" in read and read["selection"].low > read["kl"].high + 1e-9:
         raise ValueError("selection is a part of kl, and cannot exceed it; pass their sum as kl.")
     if "n" in given:

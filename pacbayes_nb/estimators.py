@@ -5,34 +5,30 @@
 # %% auto #0
 __all__ = ['CertifiedClassifier']
 
-# %% ../nbs/3_in_practice/08_classifier.ipynb #de858b81
+# %% ../nbs/3_in_practice/08_classifier.ipynb #91f9b84b
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
-from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from . import checks
-from .certificate_text import describe
-from .certificates import Certificate, Premises
+from .certificates import Premises
+from .classifier_fits import Job, fit_holdout, fit_sequential
 from .fitting import class_names, fitted_parts
 from .mixtures import Mixture
-from .partition import LeakageError, Part, refuse_missing, whole_table
-from .rows import as_rows, take
-from .sequences import Blocks
-from .splits import INDEPENDENT_FIT, Split
+from .partition import LeakageError, refuse_missing
+from .rows import as_rows
+from .splits import INDEPENDENT_FIT
 
-# %% ../nbs/3_in_practice/08_classifier.ipynb #a0e4fe1c
+# %% ../nbs/3_in_practice/08_classifier.ipynb #718565f3
 def _labels(y: Any) -> Any:
     """`y` as a plain vector of class labels."""
     if y is None:
@@ -43,30 +39,6 @@ def _labels(y: Any) -> Any:
     return labels
 
 
-def _require_two_classes(y: Any, what: str) -> None:
-    if len(np.unique(y)) < 2:
-        raise ValueError(
-            f"The {len(y)} {what} hold only one class, so no classifier can be fitted. Pass more "
-            "rows of the other classes, or lower n_evaluation."
-        )
-
-
-def _fit_all(candidates: list[Any], n_jobs: int | None, X: Any, y: Any) -> list[Any]:
-    # A step may work in place, which must not reach the next candidate's rows.
-    copies = (X if len(candidates) == 1 else take(X, np.arange(len(y))) for _ in candidates)
-    return list(Parallel(n_jobs)(delayed(each.fit)(next(copies), y) for each in candidates))
-
-
-def _fit_copies(models: list[Any], parts: list[Part], n_jobs: int | None) -> list[Any]:
-    pairs = zip(models, parts, strict=True)
-    return list(Parallel(n_jobs)(delayed(deepcopy(each).fit)(*part.data()) for each, part in pairs))
-
-
-def _name(model: Any, settings: dict[str, Any]) -> str:
-    chosen = ", ".join(f"{name}={describe(value)}" for name, value in settings.items())
-    return describe(model) + f" with {chosen}" * bool(chosen)
-
-
 def _offers(name: str) -> Callable[[Any], bool]:
     def check(self: Any) -> bool:
         model = getattr(self, "estimator_", self.estimator)
@@ -75,9 +47,12 @@ def _offers(name: str) -> Callable[[Any], bool]:
 
     return check
 
-# %% ../nbs/3_in_practice/08_classifier.ipynb #0ee0572e
+# %% ../nbs/3_in_practice/08_classifier.ipynb #d2090997
 class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fit a classifier, and certify the error rate of the very predictor it keeps (chapter 3.8).
+
+    It must be the outermost object. Inside a pipeline or a search, its certificate is not valid:
+    the steps around it have seen the evaluation rows, or choose by them.
 
     After `fit`, `certificate_` is the `Certificate`, `estimator_` is the predictor that it covers,
     and `best_params_` is the candidate chosen. `design_rows_` and `evaluation_rows_` give the
@@ -144,11 +119,23 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         grid = list(ParameterGrid({} if self.param_grid is None else self.param_grid))
         origin = self._origin(grid)
         candidates = [self._candidate(settings, int(model_seed)) for settings in grid]
-        data = as_rows("X", X), _labels(y), groups
-        fit = self._fit_holdout if self.method == "holdout" else self._fit_sequential
-        certificate = fit(candidates, grid, *data, int(split_seed))
-        premises = Premises(*(tuple(dict.fromkeys(p)) for p in certificate.premises.plus(origin)))
-        self.certificate_ = replace(certificate, premises=premises)
+        job = Job(
+            candidates=candidates,
+            grid=grid,
+            delta=self.delta,
+            n_evaluation=self.n_evaluation,
+            independent_repeats=self.independent_repeats,
+            independent_fit=self.independent_fit,
+            n_jobs=self.n_jobs,
+            seed=int(split_seed),
+        )
+        method = fit_holdout if self.method == "holdout" else fit_sequential
+        fit = method(job, as_rows("X", X), _labels(y), groups)
+        stated = fit.certificate.premises.plus(origin)
+        premises = Premises(*(tuple(dict.fromkeys(lines)) for lines in stated))
+        self.certificate_ = replace(fit.certificate, premises=premises)
+        self.estimator_, self.best_params_ = fit.predictor, fit.settings
+        self.design_rows_, self.evaluation_rows_ = fit.design_rows, fit.evaluation_rows
         return self
 
     def _origin(self, grid: list[dict[str, Any]]) -> Premises:
@@ -183,57 +170,6 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         params = candidate.get_params()
         unset = [key for key in params if key.endswith("random_state") and params[key] is None]
         return candidate.set_params(**dict.fromkeys(unset, seed)) if unset else candidate
-
-    def _fit_holdout(
-        self, candidates: list[Any], grid: list[Any], X: Any, y: Any, groups: Any, seed: int
-    ) -> Certificate:
-        split = Split(
-            X,
-            y,
-            n_evaluation=0.3 if self.n_evaluation is None else self.n_evaluation,
-            groups=groups,
-            independent_repeats=self.independent_repeats,
-            rng=seed,
-        )
-        _require_two_classes(y[split.design_rows], "design rows")
-        fitted = split.design(partial(_fit_all, candidates, self.n_jobs))
-        evaluation = split.open(
-            fitted,
-            delta=self.delta,
-            method="binomial" if groups is None else "chernoff",
-            independent_fit=self.independent_fit,
-        )
-        best = evaluation.best
-        self.estimator_, self.best_params_ = evaluation.predictors[best], grid[best]
-        self.design_rows_, self.evaluation_rows_ = split.design_rows, split.evaluation_rows
-        return replace(evaluation.certify(best), predictor=_name(self.estimator_, grid[best]))
-
-    def _fit_sequential(
-        self, candidates: list[Any], grid: list[Any], X: Any, y: Any, groups: Any, seed: int
-    ) -> Certificate:
-        blocks = Blocks(
-            whole_table(X, y, groups),
-            n_evaluation=0.5 if self.n_evaluation is None else self.n_evaluation,
-            independent_repeats=self.independent_repeats,
-            rng=seed,
-        )
-        _require_two_classes(y[blocks.design.rows], "design rows")
-        start = blocks.pilot_training
-        if len(np.unique(y[start.rows])) > 1:
-            pilots = _fit_copies(candidates, [start] * len(candidates), self.n_jobs)
-        else:  # any learner would answer with the one class that it had seen
-            pilots = [DummyClassifier().fit(*blocks.design.data())]
-        losses = [blocks.pilot_losses(pilot) for pilot in pilots]
-        best, prefixes = int(np.argmin(np.sum(losses, axis=1))), blocks.prefixes
-        models = _fit_copies([candidates[best]] * len(prefixes), prefixes, self.n_jobs)
-        certificate = blocks.certify(models, losses[best], self.delta)
-        recurring = self.independent_repeats or certificate.rechecked
-        weights = certificate.mixture.weights
-        self.estimator_ = Mixture(models, weights, seed=seed + 1, fresh=recurring)
-        self.best_params_ = grid[best]
-        self.design_rows_, self.evaluation_rows_ = blocks.design.rows, blocks.evaluation.rows
-        drawn = f"a model drawn for each row from {len(models)} fit{'s' * (len(models) > 1)} of "
-        return replace(certificate, predictor=drawn + _name(candidates[best], grid[best]))
 
     def predict(self, X: Any) -> Any:
         """The certified predictor's labels."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['checked_losses', 'HeldOut', 'hold_out']
 
-# %% ../nbs/4_toolbox/19_held_out.ipynb #ee4365ee
+# %% ../nbs/4_toolbox/19_held_out.ipynb #f80f00ca
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,9 +24,10 @@ from pacbayes_nb.certificates import (
     check_losses,
 )
 from .checks import Array
+from .keys import Keys
 from .partition import Part
 from .repeats import Repeats, RepeatSearch
-from .rows import Keys, Positions, row_keys
+from .rows import Positions
 
 # %% ../nbs/4_toolbox/19_held_out.ipynb #a9e7e90e
 def checked_losses(losses: ArrayLike, rows: int, blank: Certificate) -> NDArray[Any]:
@@ -96,7 +97,7 @@ class HeldOut:
             warnings.warn(certificate.sentence, stacklevel=3)
         return certificate
 
-# %% ../nbs/4_toolbox/19_held_out.ipynb #5a60dba8
+# %% ../nbs/4_toolbox/19_held_out.ipynb #315f3e83
 def _repeat_premises(search: RepeatSearch | None, fresh: NDArray[np.bool_]) -> Premises:
     """What the search for repeats found, or that the caller waived it."""
     if search is None:
@@ -127,7 +128,7 @@ def hold_out(
     else:
         start = len(design.rows)
         search = RepeatSearch(np.concatenate(keys), np.append(design.units(), start + units), start)
-        repeats = search.plan(slice(start, None), row_keys(evaluation.y, evaluation.rows))
+        repeats = search.plan(slice(start, None), evaluation.labels())
     unit = "group" if grouped else "row"
     separate = f"No {unit} is on both sides. n counts evaluation {unit}s only."
     premises = Premises(checked=(separate,)).plus(premises)

@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['Mixture']
 
-# %% ../nbs/4_toolbox/41_mixture_predictor.ipynb #f90c9887
+# %% ../nbs/4_toolbox/41_mixture_predictor.ipynb #70d9d1b4
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .rows import Positions, as_rows, length, row_keys, take
+from .keys import row_keys
+from .rows import Positions, as_rows, length, take
 
 # %% ../nbs/4_toolbox/41_mixture_predictor.ipynb #2872c611
 class Mixture:

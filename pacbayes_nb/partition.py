@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LeakageError', 'Part', 'refuse_missing', 'whole_table', 'shuffled', 'at_random', 'by_rows', 'as_tables', 'part_keys']
 
-# %% ../nbs/4_toolbox/18_partition.ipynb #6f8b54e5
+# %% ../nbs/4_toolbox/18_partition.ipynb #fb74368d
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from . import checks
 from .checks import Seed
-from .rows import Keys, Positions, as_rows, codes, is_missing, length, row_keys, take
+from .keys import Keys, feature_keys, name_keys
+from .rows import Positions, as_rows, codes, is_missing, length, take
 from .trials import root_seed
 
-# %% ../nbs/4_toolbox/18_partition.ipynb #c0628d8a
+# %% ../nbs/4_toolbox/18_partition.ipynb #9eac104f
 class LeakageError(ValueError):
     """The evaluation rows could influence what they are meant to judge (chapter 2.4)."""
 
@@ -38,7 +39,11 @@ class Part:
 
     def data(self) -> tuple[Any, Any]:
         """A fresh copy of these rows' features and targets, which the receiver may alter."""
-        return take(self.X, self.rows), take(self.y, self.rows)
+        return take(self.X, self.rows), self.labels()
+
+    def labels(self) -> Any:
+        """A copy of these rows' targets."""
+        return take(self.y, self.rows)
 
     def units(self) -> Positions:
         """For each row, the number of its unit within this part."""
@@ -58,15 +63,16 @@ def refuse_missing(name: str, values: Any) -> None:
 def whole_table(X: Any, y: Any, groups: Any) -> Part:
     """All the rows. The targets are copied; the features, which may be large, are not."""
     X, y = as_rows("X", X), as_rows("y", y)
-    rows = np.arange(length(X))
+    if not (rows := np.arange(length(X))).size:
+        raise ValueError("X has no rows; pass at least one.")
     given = {"y": y} if groups is None else {"y": y, "groups": as_rows("groups", groups)}
     for name, values in given.items():
         if length(values) != len(rows):
             raise ValueError(f"X has {len(rows)} rows but {name} has {length(values)}; match them.")
         refuse_missing(name, values)
-    return Part(X, take(y, rows), None if groups is None else row_keys(given["groups"]), rows)
+    return Part(X, take(y, rows), None if groups is None else name_keys(given["groups"]), rows)
 
-# %% ../nbs/4_toolbox/18_partition.ipynb #e89340c8
+# %% ../nbs/4_toolbox/18_partition.ipynb #a15d4ba4
 def shuffled(table: Part, rng: Seed) -> Part:
     """The table's units in random order, with the rows of each group kept together."""
     units = table.units()
@@ -80,6 +86,8 @@ def at_random(table: Part, n_evaluation: float, rng: Seed) -> tuple[Part, Part]:
     units, kind = table.units(), "rows" if table.groups is None else "groups"
     total = int(units.max(initial=-1)) + 1
     size = checks.single("n_evaluation", checks.positive("n_evaluation", n_evaluation))
+    if size == 1 and isinstance(n_evaluation, float):
+        raise ValueError(f"n_evaluation=1.0 is ambiguous. Pass 1 for one, or {total} for all.")
     held = math.ceil(round(size * total, 9)) if size < 1 else checks.whole("n_evaluation", size)
     if not 0 < held <= total - (size < 1):
         raise ValueError(
@@ -137,17 +145,8 @@ def as_tables(design: tuple[Any, ...], evaluation: tuple[Any, ...]) -> tuple[Par
     _refuse_shared_groups(first, second)
     return first, second
 
-# %% ../nbs/4_toolbox/18_partition.ipynb #a2fd5bdf
-def _is_single(X: Any) -> bool:
-    kinds = X.dtypes if hasattr(X, "columns") else [getattr(X, "dtype", None)]
-    return any(str(kind) == "float32" for kind in kinds)
-
-
+# %% ../nbs/4_toolbox/18_partition.ipynb #a9b4b01b
 def part_keys(design: Part, evaluation: Part) -> tuple[Keys, Keys]:
     """Keys for the features of both parts, comparable with each other."""
-    first, second = design.X, evaluation.X
-    precision = float if _is_single(first) == _is_single(second) else np.float32
-    columns = [list(getattr(X, "columns", [])) for X in (first, second)]
-    if columns[0] != columns[1] and set(columns[0]) == set(columns[1]):
-        first = first[columns[1]]
-    return row_keys(first, design.rows, precision), row_keys(second, evaluation.rows, precision)
+    first, second = feature_keys(design.X, design.rows, evaluation.X, evaluation.rows)
+    return first, second

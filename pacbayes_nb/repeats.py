@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MANY', 'Subset', 'Repeats', 'RepeatSearch']
 
-# %% ../nbs/3_in_practice/07_repeats.ipynb #a29ae457
+# %% ../nbs/3_in_practice/07_repeats.ipynb #820935eb
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .checks import Array
-from .rows import Keys, Positions, codes
+from .keys import Keys, name_keys
+from .rows import Positions, codes
 
 # %% ../nbs/3_in_practice/07_repeats.ipynb #dafbadd1
 class Subset(NamedTuple):
@@ -72,7 +73,7 @@ class Repeats:
         scored = (np.append(means[units], [worst] * filled) for _, units, filled in self.subsets)
         return [float(values.mean()) if len(values) else worst for values in scored]
 
-# %% ../nbs/3_in_practice/07_repeats.ipynb #001cc5f0
+# %% ../nbs/3_in_practice/07_repeats.ipynb #df77d48c
 MANY = 1 / 6
 
 
@@ -87,13 +88,13 @@ class RepeatSearch:
         holders = np.unique(units * len(first) + same) % len(first)  # a unit holds a row only once
         self.copies = np.bincount(holders)[same]
 
-    def plan(self, rows: slice, labels: Keys, blocks: int = 1) -> Repeats:
+    def plan(self, rows: slice, labels: Any, blocks: int = 1) -> Repeats:
         """The rechecks for some evaluation `rows`: all, or one of the `blocks` of chapter 3.20."""
         fresh, units = self.fresh[rows], codes(self.units[rows])
         if not self.found:
             return Repeats(fresh, units, ())
         leaders = np.unique(units, return_index=True)[1]  # a unit's first row gives its kind
-        kinds, copies = codes(labels[leaders]), self.copies[rows][leaders]
+        kinds, copies = codes(name_keys(labels)[leaders]), self.copies[rows][leaders]
         if self.many:
             kinds = codes(copies * len(kinds) + kinds)
         usable, ones = np.bincount(units, fresh) > 0, np.ones(len(kinds))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Blocks']
 
-# %% ../nbs/4_toolbox/42_sequences.ipynb #08f8960c
+# %% ../nbs/4_toolbox/42_sequences.ipynb #68089b37
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +23,6 @@ from .evaluations import losses_on, zero_one
 from .held_out import hold_out
 from .partition import Part, at_random, part_keys
 from .repeats import RepeatSearch
-from .rows import row_keys
 from .splits import HONEST
 
 # %% ../nbs/4_toolbox/42_sequences.ipynb #21c94bb9
@@ -53,7 +52,7 @@ def _record(name: str, errors: Any, sizes: Any, c: Array, balanced: bool = False
     totals = tuple(map(float, np.minimum(errors, sizes)))  # rounding can pass the size
     return BlockScores(name, totals, tuple(map(int, sizes)), tuple(map(float, c)), balanced)
 
-# %% ../nbs/4_toolbox/42_sequences.ipynb #902d3747
+# %% ../nbs/4_toolbox/42_sequences.ipynb #b3cdfa5c
 class Blocks:
     """A table's units in random order, cut into a first block and the blocks to be scored."""
 
@@ -80,7 +79,7 @@ class Blocks:
         """The loss on each remaining unit of the first block, for a model of `pilot_training`."""
         return _unit_losses(self._pilot_block, losses_on(self._pilot_block, model, zero_one))
 
-    def certify(self, models: Sequence[Any], pilot: Array, delta: float) -> Certificate:
+    def certify(self, models: Sequence[Any], pilot: Array, delta: float, name: str) -> Certificate:
         """Score each model, fitted on its entry of `prefixes`, on the block that follows it."""
         parts = [self._part(start, stop) for start, stop in pairwise(self._cuts)]
         losses = [losses_on(*pair, zero_one) for pair in zip(parts, models, strict=True)]
@@ -97,6 +96,7 @@ class Blocks:
         scored = Stage(f"{stage.role}, scored in {len(parts)} blocks", stage.rows, True)
         certificate = replace(
             held.blank,
+            predictor=name,
             method="sequential",
             loss="error rate",
             blocks=tuple(records),
@@ -113,7 +113,7 @@ class Blocks:
         """The rechecks of chapter 3.7, made within each block."""
         totals = []
         for part, loss, (start, stop) in zip(parts, losses, pairwise(self._cuts), strict=True):
-            repeats = search.plan(slice(start, stop), row_keys(part.y, part.rows), len(parts))
+            repeats = search.plan(slice(start, stop), part.labels(), len(parts))
             kept = [len(units) + filled for _, units, filled in repeats.subsets]
             totals.append((np.multiply(repeats.risks(loss, 1), kept), kept))
         errors, sizes = np.array(totals).transpose(1, 2, 0)  # a row per recheck, a column per block

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HONEST', 'INDEPENDENT_FIT', 'Split']
 
-# %% ../nbs/2_data_dependent_priors/04_splitting.ipynb #c3ddf92b
+# %% ../nbs/2_data_dependent_priors/04_splitting.ipynb #caca28eb
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -19,11 +19,12 @@ from .checks import Seed
 from .evaluations import Commitment, Evaluation, Loss, Prior, losses_on, zero_one
 from .fitting import Provenance
 from .held_out import HeldOut, checked_losses, hold_out
+from .keys import Keys, row_keys
 from .partition import LeakageError, Part
-from .rows import Keys, Positions, row_keys
+from .rows import Positions
 from .trials import root_seed, stream
 
-# %% ../nbs/2_data_dependent_priors/04_splitting.ipynb #2852615a
+# %% ../nbs/2_data_dependent_priors/04_splitting.ipynb #7aaff73e
 _Built = TypeVar("_Built")
 _PROBE = 64  # rows used for a rehearsal, and to notice that the table was altered
 
@@ -68,16 +69,18 @@ class Split:
         rng: Seed = None,
     ) -> None:
         parts = partition.at_random(partition.whole_table(X, y, groups), n_evaluation, rng)
-        self._begin(*parts, independent_repeats, Premises())
+        self._begin(*parts, independent_repeats, Premises(), X, y)
 
-    def _begin(self, design: Part, evaluation: Part, independent: bool, made: Premises) -> None:
+    def _begin(
+        self, design: Part, evaluation: Part, independent: bool, made: Premises, *tables: Any
+    ) -> None:
         if not len(evaluation.rows):
             raise ValueError("There are no evaluation rows; hold out at least one.")
         self._design, self._evaluation, self._premises = design, evaluation, made.plus(HONEST)
         waived = checks.flag("independent_repeats", independent)
         self._keys = None if waived else partition.part_keys(design, evaluation)
         self._fingerprint, self._opened = self._probe(), False
-        self._provenance = Provenance()
+        self._provenance = Provenance(*tables)
 
     @classmethod
     def from_rows(
@@ -93,7 +96,7 @@ class Split:
         """A split that you made, as row positions or masks. Any overlap is counted and refused."""
         parts = partition.by_rows(partition.whole_table(X, y, groups), design_rows, evaluation_rows)
         split = cls.__new__(cls)
-        split._begin(*parts, independent_repeats, _USER_MADE)
+        split._begin(*parts, independent_repeats, _USER_MADE, X, y)
         return split
 
     @classmethod
@@ -110,7 +113,8 @@ class Split:
         overlap, and fewer are treated as repeats.
         """
         split = cls.__new__(cls)
-        split._begin(*partition.as_tables(design, evaluation), independent_repeats, _USER_MADE)
+        parts = partition.as_tables(design, evaluation)
+        split._begin(*parts, independent_repeats, _USER_MADE, *evaluation[:2])
         if split._keys and (shared := np.isin(split._keys[1], split._keys[0])).mean() > 0.25:
             raise LeakageError(
                 f"{shared.sum()} of the {len(shared)} evaluation rows are also design rows. "
@@ -229,9 +233,9 @@ class Split:
             return Premises(checked=("The predictors came from code given the design rows only.",))
         if not independent:
             raise LeakageError(
-                f"{doubt}, so it may have seen the evaluation rows. Do all fitting inside design() "
-                "or, if the earlier data is independent of these rows, declare "
-                "independent_fit=True."
+                f"{doubt}, so the evaluation rows may have been seen. Inside design(), make new "
+                "models and fit them on the rows that are passed in. If all else that was used is "
+                "independent of the evaluation rows, declare independent_fit=True."
             )
         return INDEPENDENT_FIT
 

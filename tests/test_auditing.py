@@ -161,7 +161,7 @@ def test_labelled_predictors_are_matched_by_name():
 def test_rounding_hides_nothing_once_the_losses_are_given():
     losses = (np.arange(1000) < 54)[:, None]
     bound = pb.kl_bound(empirical_risk=0.05, kl=0, n=1000, delta=0.05)
-    given = {"bound": bound, "empirical_risk": 0.05, "kl": 0, "delta": 0.05, "method": "kl"}
+    given = {"bound": bound, "empirical_risk": "0.05", "kl": 0, "delta": 0.05, "method": "kl"}
     assert failed(**given, losses=losses, posterior=[1]) == ["arithmetic"]
 
 
@@ -207,11 +207,14 @@ def test_selection(change, expected):
         ({"bound": "16.4%", "empirical_risk": "5%", "delta": "5%"}, "passed"),
         ({"bound": 0.3}, "passed"),
         ({"bound": 0.1612, "method": "kl"}, "passed"),  # the exact moment
-        ({"bound": 0.155, "method": "kl"}, "unknown"),
+        ({"bound": 0.155, "method": "kl", "empirical_risk": "0.05"}, "unknown"),
+        ({"bound": 0.155, "method": "kl"}, "failed"),
+        ({"bound": 0.14}, "unknown"),  # Catoni's bound might give it
+        ({"bound": 0.1531, "empirical_risk": 0.1, "kl": 5, "n": 500, "method": "kl"}, "failed"),
         ({"bound": 0.1254, "method": "kl"}, "failed"),
         ({"bound": 0.1, "method": "kl"}, "failed"),
-        ({"bound": 0.1254}, "unknown"),
-        ({"bound": 0.07}, "unknown"),
+        ({"bound": 0.1254}, "failed"),
+        ({"bound": 0.07}, "failed"),
         ({"bound": 0.3, "method": "other"}, "unknown"),
         ({"bound": 0.06224}, "failed"),  # the budget
         ({"bound": 0.03}, "failed"),
@@ -259,6 +262,9 @@ def test_honest_claims_are_never_accused_however_they_are_rounded(method):
             name: getattr(made, name) for name in ("bound", "empirical_risk", "kl")
         } | constants
         rounded = {k: float(f"{v:.{d}g}") for (k, v), d in zip(exact.items(), digits, strict=False)}
+        if rounded["empirical_risk"] == float(f"{made.empirical_risk:.1g}"):
+            # Only as text does a single digit stand for a rounded figure.
+            rounded["empirical_risk"] = f"{made.empirical_risk:.1g}"
         for figures in (exact, rounded):
             assert failed(**figures, n=n, delta=0.05, method=method) == []
             assert failed(**figures, n=n, delta=0.05, method=method, **tables) == []

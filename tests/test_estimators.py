@@ -15,7 +15,7 @@ from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -188,9 +188,18 @@ def test_bad_input(options, cause):
         fit(**options)
 
 
-def test_a_failed_refit_leaves_the_predictor_and_its_certificate_together():
-    model = fit()
+@pytest.mark.parametrize("method", ["holdout", "sequential"])
+def test_a_search_that_splits_by_group_gets_the_groups(method):
+    search = GridSearchCV(TREE, {"max_depth": [2, 3]}, cv=GroupKFold(2))
+    assert fit(search, groups=INDEX, method=method).certificate_.unit == "group"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", ["holdout", "sequential"])
+@pytest.mark.parametrize(("features", "labels"), [(X, np.zeros(569)), (Y[:, None], Y)])
+def test_a_failed_refit_leaves_the_predictor_and_its_certificate_together(features, labels, method):
+    model = fit(method=method)
     before = model.certificate_, model.estimator_
-    with pytest.raises(ValueError, match="one class"):
-        model.fit(X, np.zeros(569))
+    with pytest.raises((ValueError, UserWarning), match=r"one class|repeat earlier rows"):
+        model.fit(features, labels)
     assert (model.certificate_, model.estimator_) == before

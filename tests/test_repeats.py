@@ -4,14 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, stats
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import pacbayes_nb as pb
 from pacbayes_nb.estimators import CertifiedClassifier
-from pacbayes_nb.rows import codes, row_keys
+from pacbayes_nb.keys import name_keys, row_keys
+from pacbayes_nb.rows import codes
 
 
 def certify(X, y, rng, **options):
@@ -34,7 +37,8 @@ def test_keys_tell_rows_apart_exactly_as_their_values_do():
     "rows",
     [
         np.array([[0.0, np.nan], [-0.0, -np.nan], [np.nan, 0]]),
-        ["spam", "spam", "ham"],
+        ["Spam  mail ", "spam mail", "ham"],
+        np.array([[0.1], [np.float32(0.1)], [0.1001]]),
         [{"a": 1, "b": 2}, {"b": 2, "a": 1}, {"a": 2, "b": 1}],
         [["to", "be"], ["to", "be"], ["or"]],
         pd.DataFrame({"t": pd.to_datetime([None, None, "2020"]), "s": [pd.NA, None, None]}),
@@ -68,6 +72,39 @@ def test_copies_of_noise_get_a_true_certificate(shares, copies, grouped):
         after = shares * copies / (shares @ copies)
         failures += certificate.bound < max(1 - said @ shares, 1 - said @ after)
     assert stats.binom.sf(failures - 1, trials, 0.1) > 1e-3  # two populations, delta for each
+
+
+SERIAL = np.arange(1200)
+
+
+@pytest.mark.filterwarnings("ignore:With confidence")
+@pytest.mark.parametrize(
+    "serial",
+    [
+        SERIAL,
+        SERIAL * 1.0,
+        [f"row-{i}" for i in SERIAL],
+        pd.to_datetime(SERIAL, unit="s", utc=True),
+    ],
+)
+def test_copies_with_serial_numbers_of_their_own_are_found(serial):
+    rng = np.random.default_rng(7)
+    frame, y = pd.DataFrame(rng.random((400, 2)), columns=["a", "b"]), rng.integers(2, size=400)
+    features = make_column_transformer(("passthrough", ["a", "b"]))
+    model = CertifiedClassifier(make_pipeline(features, KNeighborsClassifier(1)), random_state=0)
+    model.fit(pd.concat([frame] * 3).assign(serial=serial), np.tile(y, 3))
+    assert model.certificate_.bound > 0.5
+
+
+def test_a_column_that_alone_tells_rows_apart_is_no_identifier():
+    X = np.column_stack([np.random.default_rng(8).permutation(1000), np.arange(1000) % 3])
+    assert not certify(X, X[:, 0] < 500, 0)[2].rechecked
+
+
+def test_names_are_compared_exactly():
+    assert len(set(name_keys(10**18 + np.arange(100)))) == 100
+    assert codes(name_keys([7, "7", 7.0, "a", "A"])).tolist() == [0, 0, 0, 1, 2]
+    assert name_keys(np.array([7.0])) == name_keys(pd.Series(["7"]))
 
 
 def test_the_fresh_recheck_scores_rows_that_repeat_no_earlier_row():

@@ -76,7 +76,7 @@ def test_the_grid_finds_the_good_candidate():
 
 def test_groups_stay_whole_and_count_once():
     groups = np.repeat(np.arange(40), np.arange(40) % 5 + 1)
-    table, labels = np.column_stack([groups, np.arange(len(groups))]), y[-len(groups) :]
+    table, labels = np.column_stack([groups, np.arange(len(groups)) / 7]), y[-len(groups) :]
     model = sequential(Spy()).fit(table, labels, groups=groups)
     certificate, scores = model.certificate_, model.certificate_.blocks[0]
     assert (certificate.n, certificate.unit) == (20, "group")

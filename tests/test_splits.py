@@ -1,11 +1,14 @@
 """`Split`: what it hands out, what it charges, and what it refuses."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
@@ -102,14 +105,47 @@ def test_a_model_from_elsewhere_needs_a_declaration():
 def test_design_code_that_leans_on_earlier_fitting_is_refused():
     scaler, model = StandardScaler().fit(X), nearest(X, Y)
     warm = RandomForestClassifier(2, warm_start=True).fit(X, Y)
+    online = SGDClassifier().fit(X, Y)
+    booster = type("Booster", (), {"predict": lambda self, X: model.predict(X)})()
     for build in (
         lambda X, y: model,
+        lambda X, y: model.set_params(n_jobs=1),
+        lambda X, y: online.partial_fit(X, y),
+        lambda X, y: booster,
         lambda X, y: nearest(scaler.transform(X), y),
         lambda X, y: warm.set_params(n_estimators=3).fit(X, y),
     ):
         split = pb.Split(X, Y, rng=0)
         with pytest.raises(pb.LeakageError, match="fitted elsewhere"):
             split.open(split.design(build))
+
+
+def test_design_code_that_reaches_for_the_whole_table_is_refused_and_forgotten():
+    def build(X_train, y_train):
+        return nearest(X, Y)
+
+    split = pb.Split(X, Y, rng=0)
+    with pytest.raises(pb.LeakageError, match="the whole of X"):
+        split.open(split.design(build))
+    assert split.open(split.design(nearest)).n == 60
+
+
+def search(X, y):
+    return GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=2).fit(X, y)
+
+
+def test_a_designed_search_may_be_pickled_and_opened_by_its_winner():
+    split = pb.Split(X, Y, rng=0)
+    split, found = pickle.loads(pickle.dumps((split, split.design(search))))
+    assert split.open([found, found.best_estimator_]).n == 60
+
+
+def test_refitting_the_winner_of_a_search_is_refused():
+    split = pb.Split(X, Y, rng=0)
+    found = split.design(search)
+    found.best_estimator_.fit(X, Y)
+    with pytest.raises(pb.LeakageError, match="fitted again"):
+        split.open(found)
 
 
 def test_design_code_may_refit_or_build_on_earlier_designs():
@@ -158,11 +194,30 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
 
 @pytest.mark.parametrize(
     "again",
-    [X, X.tolist(), X.astype("float32"), sparse.coo_array(X), FRAME[list("cab")], X.astype(object)],
+    [
+        X,
+        X.tolist(),
+        X.astype("float32"),
+        sparse.coo_array(X),
+        FRAME[list("cab")],
+        FRAME.assign(part="test"),
+        FRAME.reset_index(),
+        FRAME.astype("Float32"),
+        X.astype(object),
+    ],
 )
 def test_the_training_table_as_hold_out_is_refused_in_any_form(again):
     with pytest.raises(pb.LeakageError, match="200 of the 200"):
         pb.Split.from_parts(design=(FRAME, Y), evaluation=(again, Y))
+
+
+def test_times_are_compared_whatever_their_unit():
+    first, second = (
+        FRAME.assign(t=np.arange(200).astype("M8[D]").astype(f"M8[{unit}]")) for unit in ("s", "ns")
+    )
+    first.loc[0, "t"], second.loc[0, "t"] = first.t[1], second.t[1]  # so that t is no identifier
+    with pytest.raises(pb.LeakageError, match="200 of the 200"):
+        pb.Split.from_parts(design=(first, Y), evaluation=(second, Y))
 
 
 def test_a_small_overlap_between_tables_is_counted_and_rechecked():
@@ -217,6 +272,7 @@ def test_several_splits_cannot_share_one_model():
         ({"groups": ["a"] * 200}, "Too few groups"),
         ({"n_evaluation": 201}, "Too few rows"),
         ({"n_evaluation": 0}, "n_evaluation"),
+        ({"n_evaluation": 1.0}, "ambiguous"),
         ({"n_evaluation": 20.5}, "n_evaluation"),
         ({"X": {"a": X}}, "X must be"),
         ({"rng": "seed"}, "rng"),
