@@ -81,6 +81,8 @@ def stage(page: Page, stored: bool) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.set_source(present(cell.source, page))
+        else:  # the repository's own Markdown files are staged one folder further in
+            cell.set_source(re.sub(r"\.\./(?=[A-Z]+\.md\))", "", cell.source))
         for data in (output.get("data", {}) for output in cell.get("outputs", [])):
             # For an HTML output Quarto would load jQuery and RequireJS from another host.
             if html := data.pop("text/html", None):
