@@ -46,7 +46,7 @@ def test_page_is_sound(tab, base, address):
     code = "\n".join(tab.locator("main .cell pre").all_text_contents())
     assert re.findall(r"(?m)^#\|.*", code) == []
     # KaTeX shows a formula that it cannot parse, and a command that it does not know, in red.
-    faulty = ".math:not(:has(.katex)), .katex-error, .katex-html [style*='cc0000']"
+    faulty = ".math:not(:has(.katex)), .katex-error, .katex-html [style*='rgb(204, 0, 0)']"
     assert tab.locator(faulty).all_text_contents() == []
     assert list(dead_links(tab, base)) == []
     for figure in tab.locator("main img").all():
