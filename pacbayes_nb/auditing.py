@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['audit']
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #13729a69
+# %% ../nbs/1_common_errors/06_audit.ipynb #f0db3105
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from .bounds.kl import kl_budget
 from .bounds.named import METHODS
-from .certificates import SAME_POSTERIOR, Certificate
+from .certificate_record import SAME_POSTERIOR, Certificate
 from .claims import Claim, Inputs, inputs_of, read_claim
 from .display import round_up
 from .divergences import Distribution, kl_divergence
@@ -23,7 +23,7 @@ from .findings import AuditReport, Check, Finding
 from .risks import gibbs_risk
 from .stated import Stated, exactly, shared_rows
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #063e60cb
+# %% ../nbs/1_common_errors/06_audit.ipynb #5d48040a
 def _follows(claim: Claim, extra: float = 0.0) -> bool:
     """Whether the claim is at least its theorem's bound, with `extra` nats in the divergence."""
     inputs = inputs_of(claim)
@@ -43,7 +43,7 @@ def _corrected(claim: Claim, extra: float = 0.0) -> str:
     title = METHODS[method].title
     return "" if value is None else f" With this alone put right, the {title} is {round_up(value)}."
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #c5f012c9
+# %% ../nbs/1_common_errors/06_audit.ipynb #2890109b
 def _prior_independence(claim: Claim) -> Finding:
     ask = "Which rows shaped the prior, the predictors and the preprocessing? Were any scored?"
     check = Check("prior independence", "1.3", ask)
@@ -84,7 +84,7 @@ def _setting(claim: Claim) -> Finding:
     )
     return Check("setting", "1.1", ask).unknown()
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #159fb785
+# %% ../nbs/1_common_errors/06_audit.ipynb #14c80e8c
 def _recomputed(
     check: Check, name: str, figure: Stated, truth: float, impostors: dict[str, float], then: str
 ) -> Finding:
@@ -107,7 +107,7 @@ def _recomputed(
         return check.failed(f"{found}.{then}")
     return check.passed(f"{found}, which is larger and so is safe.")
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #3fd7f584
+# %% ../nbs/1_common_errors/06_audit.ipynb #0d39b40b
 def _direction(claim: Claim) -> Finding:
     ask = "Is the divergence KL(Q||P), an average under the posterior?"
     check = Check("divergence direction", "1.2", ask)
@@ -139,7 +139,7 @@ def _finiteness(claim: Claim) -> Finding:
         return check.unknown(found, ask="Is more than that claimed, and by which theorem?")
     return check.failed(f"{found} The claim is {claim.bound.value:.5g}.")
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #ae3a1a12
+# %% ../nbs/1_common_errors/06_audit.ipynb #242d2cce
 def _matched_risks(claim: Claim) -> Finding:
     ask = "Is the empirical risk the exact average under the posterior, or a bound on that?"
     check = Check("matched risks", "1.4", ask)
@@ -157,7 +157,7 @@ def _matched_risks(claim: Claim) -> Finding:
     then = _corrected(replace(claim, empirical_risk=None))
     return _recomputed(check, "r(Q)", claim.empirical_risk, claim.true_risk, impostors, then)
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #3f03f3df
+# %% ../nbs/1_common_errors/06_audit.ipynb #7c0fd939
 def _sample_size(claim: Claim) -> Finding:
     ask = "Does n count only the distinct observations behind the empirical risk?"
     check, rows = Check("sample size", "2.4", ask), claim.evaluation_rows or []
@@ -175,7 +175,7 @@ def _sample_size(claim: Claim) -> Finding:
         return check.unknown(found, ask="What does n count?")
     return check.passed(found + " A smaller n is safe." * (claim.n < scored))
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #874e7b3e
+# %% ../nbs/1_common_errors/06_audit.ipynb #f4d761c7
 def _payment(claim: Claim) -> Stated | None:
     """The nats that went on the choice: as stated, or else all that the divergence has to spare."""
     if claim.selection or not claim.kl:
@@ -225,7 +225,7 @@ def _unpaid(claim: Claim, cost: float) -> bool:
         return True
     return claim.method is not None and claim.bound.high < inputs.paying(cost).least(claim.method)
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #9d44583e
+# %% ../nbs/1_common_errors/06_audit.ipynb #2455eeac
 def _quantifier(claim: Claim) -> Finding:
     ask = "Does one event cover every posterior? If not, was this one fixed before the scoring?"
     check = Check("simultaneous guarantee", "1.5", ask)
@@ -255,7 +255,7 @@ def _may_have_paid(claim: Claim) -> bool:
     inputs = inputs_of(claim)
     return not isinstance(inputs, Inputs) or inputs.kl.value > 0 or not _unpaid(claim, math.log(2))
 
-# %% ../nbs/1_common_errors/06_audit.ipynb #f71ec350
+# %% ../nbs/1_common_errors/06_audit.ipynb #daf1bf1b
 def _arithmetic(claim: Claim) -> Finding:
     method, bound, inputs = claim.method or "kl", claim.bound, inputs_of(claim)
     chapter = METHODS[method].theorem.rpartition(".")[0] if method in METHODS else "1.6"

@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['CertifiedClassifier']
 
-# %% ../nbs/3_in_practice/08_classifier.ipynb #91f9b84b
+# %% ../nbs/3_in_practice/08_classifier.ipynb #270e4670
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state, get_tags
@@ -20,7 +19,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from . import checks
-from .certificates import Premises
+from .certificate_record import Premises
 from .classifier_fits import Job, fit_holdout, fit_sequential
 from .fitting import class_names, fitted_parts
 from .mixtures import Mixture

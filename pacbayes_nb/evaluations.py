@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Loss', 'zero_one', 'losses_on', 'Prior', 'Commitment', 'Evaluation']
 
-# %% ../nbs/3_in_practice/06_workflow.ipynb #c5742f89
+# %% ../nbs/3_in_practice/06_workflow.ipynb #e4d379fb
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import checks
-from .certificate_text import describe
-from pacbayes_nb.certificates import (
+from pacbayes_nb.certificate_record import (
     RANDOMISED,
     SAME_POSTERIOR,
     Certificate,
@@ -22,6 +21,7 @@ from pacbayes_nb.certificates import (
     covered,
     mean_under,
 )
+from .certificate_text import describe
 from .checks import Array
 from .divergences import kl_divergence
 from .held_out import HeldOut

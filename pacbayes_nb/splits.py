@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HONEST', 'INDEPENDENT_FIT', 'Split']
 
-# %% ../nbs/2_data_dependent_priors/04_splitting.ipynb #caca28eb
+# %% ../nbs/2_data_dependent_priors/04_splitting.ipynb #daa5939f
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import checks, partition
+from .certificate_record import Premises
 from .certificate_text import describe
-from .certificates import Premises
 from .checks import Seed
 from .evaluations import Commitment, Evaluation, Loss, Prior, losses_on, zero_one
 from .fitting import Provenance

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import pacbayes_nb as pb
 from pacbayes_nb.bounds.named import METHODS
-from pacbayes_nb.certificates import Recheck
+from pacbayes_nb.certificate_record import Recheck
 from pacbayes_nb.estimators import CertifiedClassifier
 from pacbayes_nb.stated import stated
 

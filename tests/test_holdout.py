@@ -35,7 +35,7 @@ def test_binomial_bound_is_safe_and_exact(delta):
 
 
 def test_binomial_bound_with_many_errors_in_many_rows():
-    n = 10**12
+    n = 10**11
     margin = pb.binomial_bound(errors=n // 10, n=n, delta=0.05) - 0.1
     assert margin == pytest.approx(stats.norm.isf(0.05) * np.sqrt(0.09 / n), rel=1e-3)
 

@@ -33,7 +33,7 @@ def _binomial_evidence(k: float, m: float, p: float) -> tuple[float, float]:
         log_tail = special.logsumexp(_log_pmf(near, m, p))
     return -log_tail, m * np.exp(_log_pmf(k, m - 1, p) - log_tail)
 
-# %% ../../nbs/3_in_practice/20_sequential_classifier.ipynb #decfb2b9
+# %% ../../nbs/3_in_practice/20_sequential_classifier.ipynb #e937bdcb
 _TOP = 1 - 1e-12  # the evidence can be infinite at 1
 
 
