@@ -84,7 +84,7 @@ def reweighted(scales: list[float] | None, n: int = 200) -> Trial:
     return trial
 
 
-def memorised_inputs(leak: bool, n: int = 1000) -> Trial:
+def memorized_inputs(leak: bool, n: int = 1000) -> Trial:
     offset = penalty(n, 0, best_lambda(n))
 
     def trial(rng: Generator) -> Any:
@@ -169,8 +169,8 @@ BASELINES: dict[str, Trial] = {
     "hoeffding": reweighted([1]),
     "hoeffding-lambda-grid": reweighted([1, 1.2, 1.5]),
     "hoeffding-lambda-tuned": reweighted(None),
-    "memorized-inputs": memorised_inputs(leak=True),
-    "memorized-inputs-independent": memorised_inputs(leak=False),
+    "memorized-inputs": memorized_inputs(leak=True),
+    "memorized-inputs-independent": memorized_inputs(leak=False),
     "mixed-risks": mixed(used=0.9, gap=1),
     "matched-risks": mixed(used=0.1, gap=1),
     "mixed-risks-close": mixed(used=0.9, gap=0.05),
@@ -180,7 +180,7 @@ BASELINES: dict[str, Trial] = {
     "union-bound": pointwise(1000, DELTA / 1000),
     "kl-fixed-predictor": best_of(1, kl=0, n=120),
     "kl-chosen-posterior": gibbs((0.5, 0.3), n=30, lean=0.5, selection=0),
-    "fair-labels-memorised": fair_labels(shared=1000),
+    "fair-labels-memorized": fair_labels(shared=1000),
     "fair-labels-tenth-seen": fair_labels(shared=100),
     "fair-labels-fresh-rows": fair_labels(shared=0),
     "pilot-skipped": shortlist(2000, keep=4, design=0, held=120),

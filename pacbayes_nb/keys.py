@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Keys', 'row_keys', 'feature_keys', 'name_keys']
 
-# %% ../nbs/4_toolbox/21_keys.ipynb #1736cd91
+# %% ../nbs/4_toolbox/21_keys.ipynb #32304f21
 import math
 from collections.abc import Collection
 from datetime import datetime
+from functools import lru_cache
 from hashlib import blake2b
 from numbers import Real
 from typing import Any, TypeAlias
@@ -62,7 +63,7 @@ def _bits(values: NDArray[Any]) -> Keys:
         floats[np.isnan(values)] = math.nan  # NaN has many bit patterns
     return _scramble(floats.view(np.uint64))
 
-# %% ../nbs/4_toolbox/21_keys.ipynb #970b5699
+# %% ../nbs/4_toolbox/21_keys.ipynb #72d20400
 def _cells(block: Any) -> NDArray[Any]:
     """Rows as a table with one cell per value, or per row if a row has no columns."""
     if isinstance(block, list):
@@ -86,6 +87,11 @@ def _weights(columns: NDArray[Any]) -> Keys:
     return _scramble(_scramble(columns.astype(np.uint64) + np.uint64(1))) | np.uint64(1)
 
 
+@lru_cache(maxsize=16)
+def _row_weights(width: int) -> Keys:
+    return _weights(np.arange(width))
+
+
 def _block_keys(block: Any, ignored: Collection[int]) -> Keys:
     if hasattr(block, "indptr"):  # a sparse matrix
         block.sum_duplicates()
@@ -96,14 +102,14 @@ def _block_keys(block: Any, ignored: Collection[int]) -> Keys:
     bits = np.column_stack([*map(_bits, _columns(block))]) if mixed else _bits(_cells(block))
     if ignored:
         bits = bits[:, ~np.isin(np.arange(bits.shape[1]), list(ignored))]
-    return np.asarray(bits @ _weights(np.arange(bits.shape[1])))
+    return np.asarray(np.einsum("ij,j", bits, _row_weights(bits.shape[1])))
 
 
 def row_keys(data: Any, positions: Positions | None = None, ignored: Collection[int] = ()) -> Keys:
     """One key for each row at `positions`, made from all its columns but the `ignored` ones."""
     positions = np.arange(length(data)) if positions is None else positions
-    width = math.prod(data.shape[1:]) if isinstance(data, np.ndarray) else 8
-    size = max(1, 2**13 // max(width, 1))  # small enough to stay in the processor's cache
+    width = math.prod(data.shape[1:]) if isinstance(data, np.ndarray) else 64
+    size = max(1, 2**16 // max(width, 1))  # small enough to stay in the processor's cache
     blocks = (take(data, positions[at : at + size]) for at in range(0, len(positions), size))
     return np.concatenate([np.zeros(0, np.uint64), *(_block_keys(b, ignored) for b in blocks)])
 
@@ -150,7 +156,7 @@ def feature_keys(
             return keys
     return [row_keys(table, rows) for table, rows in pairs]
 
-# %% ../nbs/4_toolbox/21_keys.ipynb #41bc0e55
+# %% ../nbs/4_toolbox/21_keys.ipynb #1c83beed
 def _name_key(value: Any) -> int:
     whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return _digest(str(int(value) if whole else value))
@@ -164,4 +170,4 @@ def name_keys(data: Any) -> Keys:
     else:
         distinct, places = np.unique(cells.ravel(), return_inverse=True)
         bits = np.fromiter(map(_name_key, distinct), np.uint64)[places]
-    return np.asarray(bits.reshape(cells.shape) @ _weights(np.arange(cells.shape[1])))
+    return np.asarray(bits.reshape(cells.shape) @ _row_weights(cells.shape[1]))

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import pytest
@@ -143,6 +144,7 @@ def test_ctrl_c_prints_what_finished_and_nothing_else(jobs):
         shown = ""
         while " 1/2 " not in shown and (letter := process.stderr.read(1)):
             shown += letter  # the progress bar says when the first study is done
+        time.sleep(0.5)  # into the second study, and past the making of its progress bar
         os.killpg(process.pid, signal.SIGINT)  # a terminal signals the workers too
         out, err = process.communicate(timeout=60)  # the pipes close when the last worker is gone
     assert process.returncode == 130

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import pacbayes_nb as pb
+from benchmarks.baselines import BASELINES
 from pacbayes_nb.studies import STUDIES, kl_chosen_posterior, kl_fixed_predictor
 
 PLAIN, BATCHED, LEVEL = 250, 2000, 1e-6
@@ -67,3 +68,7 @@ def test_a_shifted_batch_of_continuous_slack_is_noticed():
         )
 
     assert batch_matches(normal(0)) and not batch_matches(normal(0.7))
+
+
+def test_every_study_of_parts_1_and_2_has_a_loop_to_be_timed_against():
+    assert BASELINES.keys() == {name for name, entry in STUDIES.items() if entry.chapter < "3"}
