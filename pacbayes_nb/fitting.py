@@ -127,7 +127,7 @@ def _members(built: Any) -> list[Any]:
         return [each for member in inner for each in _members(member)]
     return [built, built.best_estimator_] if hasattr(built, "best_estimator_") else [built]
 
-# %% ../nbs/4_toolbox/22_fitting.ipynb #4bddd6b5
+# %% ../nbs/4_toolbox/22_fitting.ipynb #45340011
 class Provenance:
     """The record of what was built from one set of design rows. `tables` hold evaluation rows."""
 
@@ -145,7 +145,7 @@ class Provenance:
         if named & set(map(id, self._tables)):
             doubt = "The design code refers to the whole of X or y, and not just to its arguments"
         elif borrowed := [part for part, before in earlier if not _wiped(part, before)]:
-            doubt = f"The design code refers to a {class_names(borrowed)} that was fitted elsewhere"
+            doubt = f"The design code refers to a part fitted elsewhere ({class_names(borrowed)})"
         else:
             self._own += fitted_parts([build, built])
         self._made += [_Made(each, _state(each), doubt) for each in _members(built)]

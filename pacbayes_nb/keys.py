@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Keys', 'row_keys', 'feature_keys', 'name_keys']
 
-# %% ../nbs/4_toolbox/21_keys.ipynb #32304f21
+# %% ../nbs/4_toolbox/21_keys.ipynb #6e12a713
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime
 from functools import lru_cache
 from hashlib import blake2b
@@ -113,7 +113,7 @@ def row_keys(data: Any, positions: Positions | None = None, ignored: Collection[
     blocks = (take(data, positions[at : at + size]) for at in range(0, len(positions), size))
     return np.concatenate([np.zeros(0, np.uint64), *(_block_keys(b, ignored) for b in blocks)])
 
-# %% ../nbs/4_toolbox/21_keys.ipynb #645b52ff
+# %% ../nbs/4_toolbox/21_keys.ipynb #94c3d11b
 def _could_identify(column: NDArray[Any]) -> bool:
     if column.dtype.kind == "f":
         plausible = bool((column == np.floor(column)).all())
@@ -128,17 +128,20 @@ def _is_token(value: Any) -> bool:
     return isinstance(value, datetime) or (isinstance(value, Real) and float(value).is_integer())
 
 
-def _identifiers(data: Any) -> list[int]:
-    """The places of the columns that could identify rows."""
-    if hasattr(data, "indptr"):
-        return []
-    total = length(data)
-    first = _columns(take(data, np.arange(min(total, 300))))  # rules out most columns cheaply
-    places = [place for place, column in enumerate(first) if _could_identify(column)]
+def _is_constant(column: NDArray[Any]) -> bool:
+    return len(np.unique(_bits(column))) == 1
+
+
+def _columns_where(test: Callable[[NDArray[Any]], bool], data: Any) -> set[int]:
+    """The places of the columns that pass `test`, in a table of several columns."""
+    if hasattr(data, "indptr") or not length(data):
+        return set()
+    first = _columns(take(data, np.arange(min(length(data), 300))))  # rules out most, cheaply
+    places = [place for place, column in enumerate(first) if test(column)]
     if len(first) < 2 or not places:
-        return []
+        return set()
     whole = _columns(list(data) if isinstance(data, tuple) else data)
-    return [place for place in places if _could_identify(whole[place])]
+    return {place for place in places if test(whole[place])}
 
 
 def feature_keys(
@@ -149,7 +152,10 @@ def feature_keys(
     if names[0] != names[1] and (shared := [name for name in names[0] if name in names[1]]):
         first, second = first[shared], second[shared]
     pairs = [(first, first_rows), (second, second_rows)]
-    if ignored := _identifiers(second):
+    ignored = _columns_where(_could_identify, second)
+    if first is not second:
+        ignored |= _columns_where(_is_constant, first) & _columns_where(_is_constant, second)
+    if ignored:
         keys = [row_keys(table, rows, ignored) for table, rows in pairs]
         together = np.concatenate(keys)
         if len(np.unique(together)) > max(len(together) / 20, 1):

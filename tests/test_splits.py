@@ -211,6 +211,12 @@ def test_the_training_table_as_hold_out_is_refused_in_any_form(again):
         pb.Split.from_parts(design=(FRAME, Y), evaluation=(again, Y))
 
 
+def test_a_column_that_only_names_the_part_hides_no_overlap():
+    design, evaluation = ((FRAME.assign(part=name), Y) for name in ("train", "test"))
+    with pytest.raises(pb.LeakageError, match="200 of the 200"):
+        pb.Split.from_parts(design=design, evaluation=evaluation)
+
+
 def test_times_are_compared_whatever_their_unit():
     first, second = (
         FRAME.assign(t=np.arange(200).astype("M8[D]").astype(f"M8[{unit}]")) for unit in ("s", "ns")
