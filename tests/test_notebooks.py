@@ -1,6 +1,7 @@
 """Every notebook runs alone, and is stored clean, small and current."""
 
 import copy
+import re
 
 import pytest
 from nbdev.clean import clean_nb
@@ -47,3 +48,10 @@ def test_each_figure_has_a_cell_and_alt_text(page):
         figures = sum("image/png" in output.get("data", {}) for output in cell.get("outputs", []))
         described = bool(directives(cell.source).get("fig-alt", "").strip('" '))
         assert cell.cell_type != "code" or figures == described, cell.source
+
+
+def test_no_formula_in_a_theorem_spans_lines(page):
+    """JupyterLab would typeset the next line's `>` as part of the formula."""
+    prose = re.sub(r"`[^`\n]*`", "", page.prose)
+    formulas = re.findall(r"(?s)\$\$.*?\$\$|\$[^$]*\$", prose)
+    assert [formula for formula in formulas if "\n>" in formula] == []
